@@ -1,0 +1,1 @@
+"""Annotation rounds on disk, and the annotators that fill them."""

@@ -1,0 +1,107 @@
+"""A session with a Doccano server, whose every failure is a plain message."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+import requests
+from doccano_client.beta import DoccanoClient
+from requests.adapters import HTTPAdapter
+from urllib3.util import Retry
+
+from ...errors import SupercdError
+from .server import LocalServer
+
+TIMEOUT = 60  # seconds
+PAGE = 1000
+
+
+class _Adapter(HTTPAdapter):
+    """Adds a time-out, which doccano-client has no way to set."""
+
+    def send(self, request: requests.PreparedRequest, **kwargs: Any) -> requests.Response:  # type: ignore[override]
+        return super().send(request, **{**kwargs, "timeout": TIMEOUT})
+
+
+class Client:
+    """Logs in with doccano-client, then calls the API itself, as its controllers lose fields."""
+
+    def __init__(self, url: str, username: str, password: str) -> None:
+        self.url = url.rstrip("/")
+        client = DoccanoClient(self.url)
+        self._session = client.client_session
+        # No write to Doccano is idempotent, so only reads are tried again.
+        retry = Retry(
+            2, backoff_factor=0.3, allowed_methods=["GET"], status_forcelist=[500, 502, 503, 504]
+        )
+        self._session.mount(self.url, _Adapter(max_retries=retry))
+        if urlsplit(self.url).hostname in ("127.0.0.1", "localhost"):
+            self._session.trust_env = False  # a proxy would get the password, and not find us
+        with self._plain_errors(f"logging in as {username}"):
+            client.login(username, password)
+
+    @classmethod
+    def connect(cls, url: str) -> "Client":
+        """Log in at `url` as the environment says, or with no URL to `supercd doccano serve`."""
+        if not url:
+            return cls(*LocalServer().credentials())
+        if "@" in url:
+            raise SupercdError("Take the login out of the URL: it belongs in the environment.")
+        if urlsplit(url).scheme not in ("http", "https"):
+            raise SupercdError(f"The Doccano URL must start with http:// or https://: {url}")
+        username, password = os.getenv("DOCCANO_USERNAME"), os.getenv("DOCCANO_PASSWORD")
+        if not username or not password:
+            raise SupercdError(f"Set DOCCANO_USERNAME and DOCCANO_PASSWORD to log in to {url}.")
+        return cls(url, username, password)
+
+    def get(self, path: str, **query: int) -> Any:
+        """Read something under `/v1`."""
+        return self._request("GET", path, params=query)
+
+    def post(self, path: str, **fields: Any) -> Any:
+        """Create something under `/v1`."""
+        return self._request("POST", path, json=fields)
+
+    def pages(self, path: str) -> list[Any]:
+        """Read a whole list. The server's own `next` links may name a host behind a proxy."""
+        items: list[Any] = []
+        while True:
+            page = self.get(path, limit=PAGE, offset=len(items))
+            items += page["results"]
+            if not page["next"]:
+                return items
+
+    def _request(self, method: str, path: str, **arguments: Any) -> Any:
+        with self._plain_errors(f"{method} /v1/{path}"):
+            # A redirect would turn a POST into a GET, which looks like success.
+            response = self._session.request(
+                method, f"{self.url}/v1/{path}", allow_redirects=False, **arguments
+            )
+            response.raise_for_status()
+            return response.json()
+
+    @contextmanager
+    def _plain_errors(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except requests.JSONDecodeError:
+            raise SupercdError(
+                f"{self.url} did not answer as Doccano's API does ({action}). "
+                "The URL should be that of Doccano's front page."
+            ) from None
+        except requests.HTTPError as error:
+            response: Any = error.response
+            detail = (
+                response.text[:300] if "json" in response.headers.get("Content-Type", "") else ""
+            )
+            raise SupercdError(
+                f"Doccano at {self.url} refused {action}: "
+                f"{response.status_code} {response.reason} {detail}"
+            ) from None
+        except requests.RequestException as error:
+            raise SupercdError(
+                f"No answer from Doccano at {self.url} ({action}: {type(error).__name__}). "
+                "Start it (the local one with `supercd doccano serve`) and run this again."
+            ) from None

@@ -1,0 +1,73 @@
+"""The commands that need no project."""
+
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import SupercdError
+
+app = typer.Typer()
+doccano = typer.Typer(help="Run a Doccano server on this machine.", no_args_is_help=True)
+app.add_typer(doccano, name="doccano")
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to make the project.")],
+    lang: Annotated[str, typer.Option(help="The language of your texts, as spaCy's code.")] = "en",
+) -> None:
+    """Make a project for your own files."""
+    from ..project import template
+
+    typer.echo(template.init(folder, lang))
+
+
+@app.command()
+def demo() -> None:
+    """Run two rounds on the bundled sample, with its labels replayed as the annotator."""
+    from ..project.demo import demo
+
+    for message in demo():
+        typer.echo(message)
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def pretrain(
+    context: typer.Context,
+    recipe: Annotated[Path, typer.Argument(help="A config that names the encoder and corpora.")],
+    output: Annotated[Path, typer.Argument(help="The folder to write the starter to.")],
+    checkpoints: Annotated[
+        Path | None, typer.Option(help="Where to save progress.", show_default="checkpoints/RECIPE")
+    ] = None,
+) -> None:
+    """Make a starter; run it again to resume. Override settings as in --training.epochs 2."""
+    from weasel.util import parse_config_overrides
+
+    from ..training.pretrain import pretrain
+    from ..training.recipe import Recipe
+
+    settings = Recipe.load(recipe, parse_config_overrides(context.args, env_var=None))
+    starter = pretrain(settings, output, checkpoints or Path("checkpoints", recipe.stem))
+    typer.echo(f"Wrote a starter with {len(starter.taxonomy):,} concepts to {output}.")
+
+
+@doccano.command()
+def serve(
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 8000,
+) -> None:
+    """Install Doccano on first use, and serve it to this machine alone until Ctrl-C."""
+    from ..annotation.doccano.server import LocalServer
+
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that Doccano is stopped too
+    server = LocalServer()
+    with server.running(port) as process:
+        url, username, password = server.credentials()
+        # Output that is not a terminal may be a log.
+        shown = password if sys.stdout.isatty() else f"in {server.login_file}"
+        typer.echo(f"Log in at {url}/auth as {username}, with the password {shown}")
+        typer.echo(f"Its data is in {server.data}. Press Ctrl-C to stop.")
+        process.wait()
+    raise SupercdError(f"Doccano stopped. {server.data / 'server.log'} says why.")

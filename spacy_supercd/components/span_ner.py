@@ -1,0 +1,233 @@
+"""`bsr_span_ner`: a trainable span-based entity recogniser."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+from typing import Any
+
+import torch
+from spacy.language import Language
+from spacy.pipeline import TrainablePipe
+from spacy.tokens import Doc, Span, SpanGroup
+from spacy.training import Example, validate_examples, validate_get_examples
+from spacy.vocab import Vocab
+from thinc.api import Optimizer, set_dropout_rate, torch2xp, xp2torch
+from thinc.types import Floats3d
+
+from ..corpus.gold import annotated_labels, gold_spans, unknown_tokens
+from ..errors import SupercdError
+from ..models.bsr import BSR, is_initialized
+from ..models.layout import Layout
+from ..models.loss import Targets, span_loss
+from ..models.span_model import WIDTHS
+from ..models.transformer import batch_by_length
+from .decoding import Candidate, flat, nested
+
+DOUBT = 0.05  # the least probability at which a span is worth a second look
+BATCH_TOKENS = 8192  # however large spaCy's batch, memory stays flat
+SAMPLE_TEXTS = 100  # how many the model initialises from
+
+
+class SpanNER(TrainablePipe):
+    """Scores every span of a text, and writes `doc.ents` and scored, nested `doc.spans`.
+
+    Entities that a Doc already has stay. A span is at most ten words wide, or as wide as the
+    widest that the component was initialised with.
+    """
+
+    def __init__(
+        self,
+        vocab: Vocab,
+        model: BSR,
+        name: str = "bsr_span_ner",
+        *,
+        spans_key: str,
+        threshold: float,
+        scorer: Callable | None,
+    ) -> None:
+        if not 0 < threshold <= 1:
+            raise SupercdError(f"threshold must be above 0 and at most 1, not {threshold}")
+        self.vocab = vocab
+        self.model = model
+        self.name = name
+        self.scorer = scorer
+        self.cfg: dict[str, Any] = {
+            "labels": [],
+            "max_width": WIDTHS,
+            "spans_key": spans_key,
+            "threshold": threshold,
+        }
+
+    @property
+    def key(self) -> str:
+        """Where in `doc.spans` the component writes."""
+        return self.cfg["spans_key"]
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The labels that the component predicts."""
+        return tuple(self.cfg["labels"])
+
+    @property
+    def label_data(self) -> list[str]:
+        """The labels, for `spacy init labels`."""
+        return list(self.labels)
+
+    @property
+    def is_initialized(self) -> bool:
+        """Whether there is a model to run."""
+        return is_initialized(self.model)
+
+    def add_label(self, label: str) -> int:
+        """Add a label ahead of `initialize`. Returns 0 if it was there, else 1."""
+        if label in self.labels:
+            return 0
+        if self.is_initialized:
+            raise self._unknown_label(label)
+        self.cfg["labels"].append(label)
+        return 1
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        labels: list[str] | None = None,
+    ) -> None:
+        """Start afresh, with `labels` or else those of the examples and of `add_label`."""
+        validate_get_examples(get_examples, "SpanNER.initialize")
+        found = set() if self.is_initialized else set(self.labels)
+        max_width, keys = WIDTHS, set[str]()
+        for example in get_examples():
+            keys.update(example.reference.spans)
+            for span in self._gold(example):
+                found.add(span.label_)
+                max_width = max(max_width, len(span))
+        labels = list(labels or sorted(found))
+        if not labels or not all(labels):
+            raise SupercdError(
+                f"{self.name} needs examples with labelled spans in doc.spans[{self.key!r}] or "
+                f"doc.ents. Their span groups are {sorted(keys)}."
+            )
+        self.cfg.update(labels=labels, max_width=max_width)
+        with_words = (example for example in get_examples() if example.predicted.text.strip())
+        sample = list(islice(with_words, SAMPLE_TEXTS))
+        layout = Layout([example.predicted for example in sample])
+        self.model.initialize(X=(layout, max_width), Y=self._targets(sample, layout))  # type: ignore[arg-type]
+
+    def predict(self, docs: Iterable[Doc]) -> list[list[Candidate]]:
+        """Find each Doc's likely and doubtful spans, and change nothing."""
+        if not self.is_initialized:
+            raise SupercdError(f"{self.name} is untrained: call supercd.fit(nlp, examples) first.")
+        docs = list(docs)
+        found: list[list[Candidate]] = [[] for _ in docs]
+        for batch in batch_by_length([len(doc) for doc in docs], BATCH_TOKENS):
+            layout = Layout([docs[i] for i in batch])
+            if len(layout):
+                for i, candidates in zip(batch, self._candidates(layout), strict=True):
+                    found[i] = candidates
+        return found
+
+    def set_annotations(self, docs: Iterable[Doc], found: Sequence[list[Candidate]]) -> None:
+        """Write the spans that reach the threshold, best first, and the doubts below it."""
+        threshold = self.cfg["threshold"]
+        for doc, candidates in zip(docs, found, strict=True):
+            likely = nested(each for each in candidates if each.score >= threshold)
+            spans = [Span(doc, each.start, each.end, each.label) for each in likely]
+            attrs = {
+                "scores": [each.score for each in likely],
+                "doubts": [list(each) for each in candidates if each.score < threshold],
+            }
+            doc.spans[self.key] = SpanGroup(doc, name=self.key, spans=spans, attrs=attrs)
+            doc.set_ents(flat([*doc.ents, *spans]))
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        """Learn from a batch. Without `sgd`, the gradients wait for `finish_update`."""
+        losses = {} if losses is None else losses
+        losses.setdefault(self.name, 0.0)
+        examples = list(examples)
+        validate_examples(examples, "SpanNER.update")
+        layout = Layout([example.predicted for example in examples])
+        if len(layout):
+            set_dropout_rate(self.model, drop)
+            logits, backprop = self.model.begin_update((layout, self.cfg["max_width"]))
+            loss, d_logits = self.get_loss(examples, logits)
+            backprop(d_logits)
+            losses[self.name] += loss
+            if sgd is not None:
+                self.finish_update(sgd)
+        return losses
+
+    def get_loss(self, examples: Iterable[Example], scores: Floats3d) -> tuple[float, Floats3d]:
+        """The loss per word, and its gradient with respect to the model's output."""
+        examples = list(examples)
+        targets = self._targets(examples, Layout([example.predicted for example in examples]))
+        logits = xp2torch(scores, requires_grad=True)
+        loss = span_loss(logits[..., 0], logits[..., 1:], targets) / len(logits)
+        return loss.item(), torch2xp(torch.autograd.grad(loss, logits)[0])  # type: ignore[return-value]
+
+    def from_disk(self, path: Any, *, exclude: Iterable[str] = ()) -> "SpanNER":
+        """Load the weights and labels. The config's settings win over the saved ones."""
+        return self._keeping_settings(super().from_disk, path, exclude)
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> "SpanNER":
+        """Load the weights and labels. The config's settings win over the saved ones."""
+        return self._keeping_settings(super().from_bytes, bytes_data, exclude)
+
+    def _keeping_settings(self, load: Callable, source: Any, exclude: Iterable[str]) -> "SpanNER":
+        settings = {name: self.cfg[name] for name in ("spans_key", "threshold")}
+        load(source, exclude=exclude)
+        self.cfg.update(settings)
+        return self
+
+    def _candidates(self, layout: Layout) -> Iterable[list[Candidate]]:
+        labels, max_width = self.labels, self.cfg["max_width"]
+        logits = xp2torch(self.model.predict((layout, max_width))).cpu()
+        types, numbers = logits[..., 1:].softmax(-1)[..., :-1].max(-1)  # each [words, max_width]
+        scores = logits[..., 0].sigmoid() * types * layout.candidates(max_width)
+        for doc in range(len(layout.docs)):
+            rows = layout.rows(doc)
+            keep = scores[rows] >= min(DOUBT, self.cfg["threshold"])
+            kept = (keep.nonzero(), numbers[rows][keep], scores[rows][keep])
+            yield [
+                Candidate(*layout.offsets(doc, row, column), labels[number], score)
+                for (row, column), number, score in zip(*(k.tolist() for k in kept), strict=True)
+            ]
+
+    def _targets(self, examples: Sequence[Example], layout: Layout) -> Targets:
+        gold = [self._gold(example) for example in examples]
+        if unknown := {span.label_ for spans in gold for span in spans} - set(self.labels):
+            raise self._unknown_label(min(unknown))
+        known = [annotated_labels(each.reference, self.labels, self.key) for each in examples]
+        targets = Targets.build(layout, self.labels, self.cfg["max_width"], gold, known)
+        for doc, example in enumerate(examples):
+            unseen = _project(unknown_tokens(example.reference, self.key), example)
+            for row, column in layout.places(unseen, doc).tolist():
+                for word in range(row, row + column + 1):
+                    targets.ignore(word)
+        return targets
+
+    def _gold(self, example: Example) -> list[Span]:
+        return _project(gold_spans(example.reference, self.key), example)
+
+    def _unknown_label(self, label: str) -> SupercdError:
+        return SupercdError(
+            f"{self.name} was initialised with the labels {self.label_data}, not {label!r}. "
+            "Train it afresh on all the examples, with supercd.fit."
+        )
+
+
+def _project(spans: list[Span], example: Example) -> list[Span]:
+    """Move gold spans onto the predicted Doc. One that cuts a token grows; spaCy would drop it."""
+    aligned = ((example.alignment.y2x[span.start : span.end], span.label_) for span in spans)
+    return [
+        Span(example.predicted, tokens.min(), tokens.max() + 1, label)
+        for tokens, label in aligned
+        if tokens.size
+    ]

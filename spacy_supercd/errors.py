@@ -1,0 +1,18 @@
+"""The one exception for problems that the user can fix."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class SupercdError(ValueError):
+    """Bad input or a bad set-up. The command line prints it with no traceback."""
+
+
+def explain(error: "ValidationError") -> str:
+    """Put pydantic's first complaint on one line."""
+    first = error.errors()[0]
+    field = ".".join(map(str, first["loc"]))
+    cause = first["msg"].removeprefix("Value error, ")
+    return f"{field}: {cause}" if field else cause

@@ -1,0 +1,124 @@
+"""The span model behind Thinc, on top of any layer that gives token vectors."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+import srsly
+import torch
+from safetensors.torch import load, save
+from thinc.api import Model, PyTorchWrapper_v3, get_torch_default_device, xp2torch
+from thinc.types import Floats2d, Floats3d
+
+from ..errors import SupercdError
+from .encoder import Encoder, build_encoder, load_transformer
+from .layout import Layout
+from .loss import Targets, span_loss
+from .span_model import SpanModel, SpanSizes
+from .starter import Starter
+
+# From a batch and the most words in a span, to logits of shape [words, max_width, 2 + labels]:
+# "is a mention", each label, and "another mention". It is initialised with a sample's `Targets`.
+BSR = Model[tuple[Layout, int], Floats3d]
+
+
+class Untrained(torch.nn.Module):
+    """Holds the place of the span model, whose shape is unknown until there are labels."""
+
+
+def is_initialized(model: BSR) -> bool:
+    """Whether there is a span model to run."""
+    return isinstance(model.layers[1].shims[0]._model, SpanModel)
+
+
+def build_starter_bsr(starter: str = "auto") -> BSR:
+    """`spacy-supercd.StarterBSR.v1`: a starter's encoder and its pre-trained span model."""
+    return _build(build_encoder(name=""), _init_from_starter, {"starter": starter})
+
+
+def build_bsr(
+    tok2vec: Encoder,
+    hidden: int = SpanSizes.hidden,
+    lstm: int = SpanSizes.lstm,
+    biaffine: int = SpanSizes.biaffine,
+    dropout: float = SpanSizes.dropout,
+) -> BSR:
+    """`spacy-supercd.BSR.v1`: an untrained span model over any token vectors."""
+    if min(hidden, lstm, biaffine) < 1 or not 0 <= dropout < 1:
+        raise SupercdError("BSR needs sizes of at least 1, and a dropout from 0 to below 1.")
+    sizes = SpanSizes(hidden, lstm, biaffine, dropout)
+    return _build(tok2vec, _init_from_scratch, {"sizes": asdict(sizes)})
+
+
+def _build(tok2vec: Encoder, init: Callable, attrs: dict[str, Any]) -> BSR:
+    head = PyTorchWrapper_v3(Untrained(), serialize_model=_to_bytes, deserialize_model=_from_bytes)
+    return Model(
+        "bsr", _forward, init=init, layers=[tok2vec, head], refs={"tok2vec": tok2vec}, attrs=attrs
+    )
+
+
+def _forward(model: BSR, X: tuple[Layout, int], is_train: bool) -> tuple[Floats3d, Callable]:
+    layout, max_width = X
+    words, backprop_words = _word_vectors(model, layout, is_train)
+    logits, backprop_head = model.layers[1]((words, layout.lengths, max_width), is_train)
+    return logits, lambda d_logits: backprop_words(backprop_head(d_logits)[0])
+
+
+def _word_vectors(model: BSR, layout: Layout, is_train: bool) -> tuple[Floats2d, Callable]:
+    """Run the token vector layer, and keep the rows of words. Shape [words, width]."""
+    by_doc, backprop_tokens = model.layers[0](list(layout.docs), is_train)
+    words = [vectors[rows] for vectors, rows in zip(by_doc, layout.tokens, strict=True)]
+
+    def backprop(d_words: Floats2d) -> Any:
+        d_by_doc = [model.ops.alloc2f(*vectors.shape) for vectors in by_doc]
+        for doc, d_vectors in enumerate(d_by_doc):
+            d_vectors[layout.tokens[doc]] = d_words[layout.rows(doc)]  # type: ignore[call-overload]
+        return backprop_tokens(d_by_doc)
+
+    return model.ops.xp.concatenate(words), backprop
+
+
+def _init_from_starter(model: BSR, X: tuple[Layout, int], Y: Targets) -> None:
+    layout, max_width = X
+    starter = Starter.find(model.attrs["starter"], layout.docs[0].lang_)
+    load_transformer(model.layers[0], starter.fingerprint, starter.transformer)
+    spans = starter.span_model().to(get_torch_default_device())
+    with torch.no_grad():
+        words = xp2torch(_word_vectors(model, layout, is_train=True)[0])
+        detectors = spans(words, layout.lengths, max_width)[..., :-1]
+    spans.specialise(_best_detector(detectors, Y), types=Y.annotated.shape[1])
+    model.layers[1].shims[0]._model = spans
+
+
+def _best_detector(logits: torch.Tensor, targets: Targets) -> int:
+    """Names, terms or slots: the detector that explains the sample best."""
+    undecided = logits.new_zeros(*logits.shape[:2], targets.annotated.shape[1])
+    losses = [span_loss(mention, undecided, targets) for mention in logits.unbind(-1)]
+    return int(torch.stack(losses).argmin())
+
+
+def _init_from_scratch(model: BSR, X: tuple[Layout, int], Y: Targets) -> None:
+    layout, _ = X
+    model.layers[0].initialize(X=list(layout.docs))
+    words = xp2torch(_word_vectors(model, layout, is_train=False)[0])
+    sizes = SpanSizes(**model.attrs["sizes"])
+    spans = SpanModel(words.shape[1], sizes, detectors=1, types=Y.annotated.shape[1])
+    spans.to(words.device).standardise.observe(words)
+    model.layers[1].shims[0]._model = spans
+
+
+def _to_bytes(spans: SpanModel | Untrained) -> bytes:
+    if isinstance(spans, Untrained):
+        return b""
+    return srsly.msgpack_dumps({"sizes": asdict(spans.sizes), "weights": save(spans.state_dict())})
+
+
+def _from_bytes(_: torch.nn.Module, data: bytes, device: torch.device) -> torch.nn.Module:
+    if not data:
+        return Untrained()
+    saved: Any = srsly.msgpack_loads(data)
+    weights = load(saved["weights"])
+    types, width = weights["types.weight"].shape
+    spans = SpanModel(width, SpanSizes(**saved["sizes"]), detectors=1, types=types)
+    spans.load_state_dict(weights)
+    return spans.to(device)

@@ -1,0 +1,48 @@
+"""SuperCD's concept extractor and its dual encoder, over one shared mention vector."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from .span_model import Standardise
+
+MENTION_WIDTH = 256
+KEY_WIDTH = 96
+
+
+class ConceptModel(nn.Module):
+    """Says which concepts a mention has, and finds the mentions that answer "A but not B"."""
+
+    def __init__(self, width: int, concepts: int) -> None:
+        super().__init__()
+        self.standardise = Standardise(width)
+        self.mention = nn.Sequential(nn.Dropout(0.2), nn.Linear(width, MENTION_WIDTH), nn.GELU())
+        self.extractor = nn.Linear(MENTION_WIDTH, concepts)
+        self.key = nn.Linear(MENTION_WIDTH, KEY_WIDTH)
+        self.included = nn.EmbeddingBag(concepts, KEY_WIDTH)
+        self.excluded = nn.Embedding(concepts, KEY_WIDTH)
+        self.query = nn.Sequential(
+            nn.Linear(2 * KEY_WIDTH, MENTION_WIDTH), nn.GELU(), nn.Linear(MENTION_WIDTH, KEY_WIDTH)
+        )
+        nn.init.constant_(self.extractor.bias, -5.0)  # a mention has few of the concepts
+
+    def forward(self, words: Tensor) -> Tensor:
+        """From mean word vectors, [n, width], to mention vectors, [n, MENTION_WIDTH]."""
+        return self.mention(self.standardise(words))
+
+    def concepts(self, mentions: Tensor) -> Tensor:
+        """The probability of each concept, for mention vectors. Shape [n, concepts]."""
+        return self.extractor(mentions).sigmoid()
+
+    def keys(self, mentions: Tensor) -> Tensor:
+        """The unit vectors that mentions are indexed by. Shape [n, KEY_WIDTH]."""
+        return normalize(self.key(mentions))
+
+    def queries(self, included: Sequence[Sequence[int]], excluded: Sequence[int]) -> Tensor:
+        """Unit vectors for "some of these concepts, but not that one". Shape [n, KEY_WIDTH]."""
+        flat = torch.tensor([concept for bag in included for concept in bag])
+        offsets = torch.tensor([0, *map(len, included[:-1])]).cumsum(0)
+        parts = [self.included(flat, offsets), self.excluded(torch.tensor(excluded))]
+        return normalize(self.query(torch.cat(parts, dim=1)))

@@ -1,0 +1,147 @@
+"""The span model: Biaffine Span Representation (BSR), joined with boundaries and width."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import dropout, pad
+from torch.nn.utils.rnn import pack_sequence, unpack_sequence
+
+WIDTHS = 10  # wider spans share the last width's embedding
+# Under Adam, scaling a layer's output scales its learning rate, of which Thinc has only one.
+TYPE_GAIN = 4.0
+
+
+@dataclass(frozen=True)
+class SpanSizes:
+    """The sizes of the span model. The BSR paper has `lstm=200` and `biaffine=100`."""
+
+    hidden: int = 192
+    lstm: int = 64
+    biaffine: int = 32
+    dropout: float = 0.15
+
+
+class Standardise(nn.Module):
+    """Evens out the dimensions of word vectors, a few of which dwarf the rest in a transformer."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("deviation", torch.ones(width))
+
+    @torch.no_grad()
+    def observe(self, vectors: Tensor, weight: float = 1.0) -> None:
+        """Move the statistics towards those of `vectors`, shape [n, width]."""
+        deviation = vectors.std(0, correction=0)
+        self.mean.lerp_(vectors.mean(0), weight)
+        self.deviation.lerp_(deviation.where(deviation > 1e-4, 1.0), weight)
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        """Shape [n, width] in and out."""
+        return (vectors - self.mean) / self.deviation
+
+
+class BiaffinePooling(nn.Module):
+    """BSR's Equation 1, averaged over the sentence: how each word depends on all the others."""
+
+    def __init__(self, width: int, rank: int) -> None:
+        super().__init__()
+        self.bilinear = nn.Parameter(torch.randn(width, rank, width) / width)
+        self.linear = nn.Linear(2 * width, rank)
+
+    def forward(self, forwards: Tensor, backwards: Tensor, lengths: Sequence[int]) -> Tensor:
+        """The score is linear in its second word, so its mean is the score against the mean word.
+
+        Args:
+            forwards: The forward LSTM's states. Shape [words, width].
+            backwards: The backward LSTM's states. Shape [words, width].
+            lengths: The number of words in each sentence.
+
+        Returns:
+            Shape [words, rank].
+        """
+        scores = []
+        for states, others in zip(forwards.split(lengths), backwards.split(lengths), strict=True):
+            mean = others.mean(0)  # [width]
+            pairs = torch.cat([states, mean.expand_as(states)], dim=1)  # [length, 2 * width]
+            scores.append(states @ (self.bilinear @ mean) + self.linear(pairs))
+        return torch.cat(scores)
+
+
+class SpanModel(nn.Module):
+    """Scores each span for being a mention and, apart from that, for its type.
+
+    A starter has one detector for each kind of mention in its corpora; a pipeline has one in all.
+    """
+
+    def __init__(self, width: int, sizes: SpanSizes, *, detectors: int, types: int) -> None:
+        super().__init__()
+        self.sizes = sizes
+        self.standardise = Standardise(width)
+        self.narrow = nn.Linear(width, 2 * sizes.lstm)
+        self.lstm = nn.LSTM(2 * sizes.lstm, sizes.lstm, bidirectional=True)
+        self.biaffine = BiaffinePooling(sizes.lstm, sizes.biaffine)
+        self.biaffine_norm = nn.LayerNorm(sizes.biaffine)
+        self.dependency = nn.Linear(sizes.biaffine, sizes.hidden, bias=False)
+        self.views = nn.Linear(width + 2 * sizes.lstm, 5 * sizes.hidden)
+        self.widths = nn.Parameter(torch.zeros(WIDTHS, sizes.hidden))
+        self.classifier = nn.Sequential(nn.GELU(), nn.Linear(sizes.hidden, sizes.hidden), nn.GELU())
+        self.detectors = nn.Linear(sizes.hidden, detectors)
+        self.types = _undecided(width, types)
+        nn.init.constant_(self.detectors.bias, -4.0)  # nearly every span is no mention
+
+    def specialise(self, detector: int, types: int) -> None:
+        """Keep one detector, and start afresh on a user's types."""
+        self.detectors.weight = nn.Parameter(self.detectors.weight[[detector]])
+        self.detectors.bias = nn.Parameter(self.detectors.bias[[detector]])
+        self.types = _undecided(self.types.in_features, types).to(self.widths.device)
+
+    def forward(self, words: Tensor, lengths: Sequence[int], max_width: int) -> Tensor:
+        """Score the spans of up to `max_width` words, in time and memory of words × width.
+
+        Args:
+            words: The word vectors of all sentences, end to end. Shape [words, width].
+            lengths: The number of words in each sentence.
+            max_width: The most words in a span.
+
+        Returns:
+            The detectors' logits, then the types'. Shape [words, max_width, detectors + types].
+        """
+        # Thinc flips `self.training` around each call, which another thread could see.
+        words = dropout(self.standardise(words), self.sizes.dropout, torch.is_grad_enabled())
+        packed = pack_sequence(list(self.narrow(words).split(lengths)), enforce_sorted=False)
+        states = torch.cat(unpack_sequence(self.lstm(packed)[0]))  # [words, 2 * lstm]
+        dependency = self.biaffine_norm(self.biaffine(*states.chunk(2, dim=1), lengths))
+        views = self.views(torch.cat([words, states], dim=1))
+        first, last, before, after, inside = views.chunk(5, dim=1)  # each [words, hidden]
+        opening = first + torch.cat([pad(s, (0, 0, 1, -1)) for s in before.split(lengths)])
+        closing = last + torch.cat([pad(s, (0, 0, -1, 1)) for s in after.split(lengths)])
+        types = self.types(words) * TYPE_GAIN
+
+        # Each turn takes one more word into every span, so nothing is pooled twice.
+        peak, peak_dependency, type_sum, logits = inside, dependency, types, []
+        for column in range(max_width):
+            if column:
+                closing, inside, dependency, types = (
+                    each.roll(-1, 0) for each in (closing, inside, dependency, types)
+                )
+                peak = torch.maximum(peak, inside)
+                peak_dependency = torch.maximum(peak_dependency, dependency)
+                type_sum = type_sum + types
+            width = self.widths[min(column, WIDTHS - 1)]
+            spans = opening + closing + peak + self.dependency(peak_dependency) + width
+            mention = self.detectors(self.classifier(spans))
+            logits.append(torch.cat([mention, type_sum / (column + 1)], dim=1))
+        return torch.stack(logits, dim=1)
+
+
+def _undecided(width: int, types: int) -> nn.Linear:
+    layer = nn.Linear(width, types)
+    nn.init.zeros_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return layer

@@ -1,0 +1,118 @@
+"""The steps from annotations to a pipeline. Each can be run again, and says what it did."""
+
+import tempfile
+from collections.abc import Iterable
+from importlib.metadata import version
+from pathlib import Path
+from shutil import move
+
+import spacy
+from spacy.cli.package import package as build_package
+from spacy.tokens import Doc
+
+from ..corpus.gold import annotated_labels, gold_spans, label_set
+from ..corpus.records import char_spans
+from ..models.starter import Starter
+from ..report.page import render_report
+from ..report.scores import Scores, read_history, score_suggestions, write_history
+from ..training import evaluation
+from ..training.fit import fit
+from ..util import count, digest, write_atomically
+from .folder import Project
+
+
+def train(project: Project) -> str:
+    """Train afresh on the seeds and all rounds, unless nothing has changed."""
+    examples = project.examples()
+    labels = label_set(examples)
+    starter = Starter.find(project.starter, project.reader.lang)
+    setup = [project.config.to_str(), version("spacy-supercd"), starter.fingerprint]
+    fingerprint = digest(repr([*setup, _fingerprint(examples, labels)]))
+    if project.model_info().get("fingerprint") == fingerprint:
+        return "The pipeline is up to date: it has learnt from every annotation."
+    nlp = project.new_pipeline()
+    fit(nlp, examples)
+    learnt = [each.number for each in project.rounds() if any(each.records())]
+    nlp.meta["supercd"] = {
+        "fingerprint": fingerprint,
+        "round": max(learnt, default=0),
+        "texts": len(examples),
+    }
+    project.save_model(nlp)
+    return f"Trained on {count(len(examples), 'text')}, for {', '.join(labels)}."
+
+
+def evaluate(project: Project) -> str:
+    """Score the pipeline on the test set or, with none, the suggestions against the answers."""
+    if not project.test_docs:
+        if not (estimates := score_suggestions(project.rounds())):
+            return "There is no test set, so scores come once a round is annotated."
+        return (
+            "There is no test set. This is how the suggestions compare with the annotations.\n"
+            "It reads low: the texts were picked for being hard, before the model learnt them.\n"
+            f"{_table(estimates)}"
+        )
+    path, info = project.require_model(), project.model_info()
+    test_set = _fingerprint(project.test_docs, label_set(project.test_docs))
+    history = [each for each in read_history(project.scores_path) if each.test_set == test_set]
+    if not history or history[-1].model != info["fingerprint"]:
+        scores = evaluation.evaluate(spacy.load(path), project.test_docs)
+        latest = Scores(
+            **scores,
+            round=info["round"],
+            texts=info["texts"],
+            model=info["fingerprint"],
+            test_set=test_set,
+        )
+        history = [*(each for each in history if each.round < latest.round), latest]
+        write_history(project.scores_path, history)
+    return f"On the {count(len(project.test_docs), 'test text')}:\n{_table(history)}"
+
+
+def report(project: Project) -> str:
+    """Write the scores and the rounds as one web page."""
+    path = project.folder / "report.html"
+    history = read_history(project.scores_path)
+    write_atomically(path, render_report(project.settings.name, project.rounds(), history))
+    return f"Wrote {path}."
+
+
+def package(project: Project) -> str:
+    """Build a wheel of the trained pipeline."""
+    model, packages = project.require_model().absolute(), project.folder / "packages"
+    packages.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=packages.absolute()) as scratch:
+        build_package(
+            model,
+            Path(scratch),
+            name=project.settings.name,
+            version=project.settings.version,
+            create_sdist=False,
+            create_wheel=True,
+        )
+        (wheel,) = Path(scratch).glob("*/dist/*.whl")
+        move(wheel, packages / wheel.name)
+    return f"Built {packages / wheel.name}."
+
+
+def _fingerprint(docs: Iterable[Doc], labels: list[str]) -> str:
+    content = [
+        (
+            [token.text_with_ws for token in doc],
+            char_spans(gold_spans(doc)),
+            annotated_labels(doc, labels),
+        )
+        for doc in docs
+    ]
+    return digest(repr(content))
+
+
+def _table(history: list[Scores]) -> str:
+    """Each round's scores, then the last one's by label."""
+    rows = [(each.title, each.ents_p, each.ents_r, each.ents_f) for each in history]
+    rows += [(f"  {label}", s.p, s.r, s.f) for label, s in history[-1].ents_per_type.items()]
+    width = max(len(name) for name, *_ in rows)
+    lines = [
+        f"{name:{width}}  {100 * p:9.1f}  {100 * r:6.1f}  {100 * f:5.1f}" for name, p, r, f in rows
+    ]
+    return "\n".join([f"{'':{width}}  Precision  Recall     F1", *lines])

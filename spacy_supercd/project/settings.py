@@ -1,0 +1,40 @@
+"""The `vars` of project.yml."""
+
+from pathlib import Path
+from typing import Any
+
+import srsly
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+
+from ..errors import SupercdError, explain
+
+
+class Settings(BaseModel):
+    """A project's settings. Paths start from its folder."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    name: str = Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=100)
+    version: str = Field(pattern=r"^\d+(\.\d+)*$")
+    seeds: str = Field(min_length=1)
+    texts: str = Field(min_length=1)
+    test: str
+    budget: PositiveInt
+    doccano_url: str
+
+    @classmethod
+    def load(cls, folder: Path, overrides: dict[str, Any]) -> "Settings":
+        """Read project.yml, and apply the overrides that are not None."""
+        path = folder / "project.yml"
+        if not path.exists():
+            raise SupercdError(
+                f"{folder.absolute()} has no project.yml. `supercd init DIR` makes a project."
+            )
+        try:
+            project: Any = srsly.read_yaml(path)
+            given = {name: value for name, value in overrides.items() if value is not None}
+            return cls(**{**project["vars"], **given})
+        except ValidationError as error:
+            raise SupercdError(f"{path}: vars.{explain(error)}") from None
+        except (ValueError, KeyError, TypeError) as error:
+            raise SupercdError(f"{path}: cannot read its vars: {error}") from None

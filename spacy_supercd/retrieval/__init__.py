@@ -1,0 +1,1 @@
+"""Choosing what to annotate: the pool, its index, the queries and the selection."""

@@ -1,0 +1,158 @@
+"""Spend an annotation budget across labels and their questions."""
+
+import random
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy
+from numpy.typing import NDArray
+from spacy.tokens import Doc
+from spacy.util import minibatch
+
+from ..corpus.gold import gold_spans
+from ..corpus.records import CharSpan, text_key
+from .judgement import Judge, Judgement
+from .mentions import MentionEncoder, Mentions
+from .pool import Pool
+from .shortlist import Hit, Searcher
+
+SHORTLIST = 8  # sentences that the user's model reads, for each one picked
+MIN_SHORTLIST = 120
+REPEAT = 0.6  # what is left of a question's worth each time that it is asked
+FIT_WEIGHT = 0.5  # of answering a question, against one bit of the model's doubt
+LEFT_OVER = "drawn at random: no question has an answer left in the pool"
+
+
+@dataclass(frozen=True)
+class Pick:
+    """A sentence worth annotating."""
+
+    text: str
+    index: int  # the position in the pool of the text that it came from
+    start: int  # its first character there
+    reason: str
+    mention: str | None  # the words that the reason is about
+    suggestions: list[CharSpan]  # the current model's entities
+
+
+def select(
+    encoder: MentionEncoder,
+    examples: Sequence[Doc],
+    pool: Pool,
+    judge: Judge,
+    *,
+    budget: int,
+    seen: Collection[str],
+) -> list[Pick]:
+    """Pick up to `budget` sentences whose `text_key` is not in `seen`."""
+    unseen = numpy.array([text_key(each.text) not in seen for each in pool.sentences], dtype=bool)
+    mentions = pool.mentions[unseen[pool.mentions.texts]]
+    searcher = Searcher(encoder, mentions)
+    known, by_label = _encode_examples(encoder, examples)
+    questions = {label: searcher.ask(label, *found) for label, found in sorted(by_label.items())}
+    hits = searcher.shortlist(questions, max(MIN_SHORTLIST, SHORTLIST * budget))
+
+    def judged(numbers: Collection[int]) -> dict[int, Judgement]:
+        return dict(zip(numbers, judge([pool.sentences[n].text for n in numbers]), strict=True))
+
+    judgements = judged(sorted({mentions.texts[hit.row] for hit in hits}))
+    coverage = Coverage(mentions, hits, judgements, known)
+    chosen: dict[int, tuple[str, str | None]] = {}
+    for hit in islice(_take_turns(hits, coverage, mentions.texts), budget):
+        number, (start, end) = mentions.texts[hit.row], mentions.offsets[hit.row]
+        chosen[number] = f"{hit.label}: {hit.reason}", pool.sentences[number].text[start:end]
+    rest = [number for number in numpy.flatnonzero(unseen).tolist() if number not in chosen]
+    drawn = random.Random(0).sample(rest, min(len(rest), budget - len(chosen)))
+    chosen |= dict.fromkeys(drawn, (LEFT_OVER, None))
+    judgements |= judged(drawn)
+    return [
+        Pick(
+            **vars(pool.sentences[n]),
+            reason=why,
+            mention=words,
+            suggestions=judgements[n].suggestions,
+        )
+        for n, (why, words) in chosen.items()
+    ]
+
+
+class Coverage:
+    """How much of the shortlist's open questions and doubts a sentence would settle.
+
+    A mention is settled as far as it resembles one that is annotated or picked.
+    """
+
+    def __init__(
+        self,
+        mentions: Mentions,
+        hits: list[Hit],
+        judgements: dict[int, Judgement],
+        known: Mentions,
+    ) -> None:
+        weights = numpy.zeros(len(mentions))
+        for hit in hits:
+            weights[hit.row] = max(weights[hit.row], FIT_WEIGHT * hit.fit)
+        for number, judgement in judgements.items():
+            rows = slice(*mentions.texts.searchsorted([number, number + 1]))
+            weights[rows] += judgement.doubts(mentions.offsets[rows])
+        matters = weights > 0.05
+        centre = mentions.vectors.mean(0, dtype="float32") if len(mentions) else 0
+        self.weights = weights[matters]
+        texts, vectors = mentions.texts[matters], _unit(mentions.vectors[matters] - centre)
+        self.reach = {n: _reach(vectors[texts == n], vectors) for n in judgements}
+        self.settled = _reach(_unit(known.vectors - centre), vectors)
+
+    def gain(self, sentence: int) -> float:
+        """What annotating a sentence would add."""
+        return 1e-6 + self.weights @ (self.reach[sentence] - self.settled).clip(0)
+
+    def settle(self, sentence: int) -> None:
+        """Count a sentence as annotated."""
+        self.settled = numpy.maximum(self.settled, self.reach[sentence])
+
+
+def _unit(vectors: NDArray) -> NDArray:
+    return vectors / numpy.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-6)
+
+
+def _reach(sources: NDArray, targets: NDArray) -> NDArray:
+    """How far any of the sources stands for each target. Shape [targets]."""
+    return (sources @ targets.T).max(0, initial=0) ** 2
+
+
+def _take_turns(hits: list[Hit], coverage: Coverage, sentences: NDArray) -> Iterator[Hit]:
+    """The label with the fewest picks goes next, with its most rewarding hit."""
+    labels, questions = Counter[str](), Counter[tuple[str, int | None]]()
+
+    def worth(hit: Hit) -> float:
+        repeats = questions[hit.label, hit.question]
+        return coverage.gain(sentences[hit.row]) * hit.fit * REPEAT**repeats
+
+    while hits:
+        label = min((hit.label for hit in hits), key=labels.__getitem__)
+        best = max((hit for hit in hits if hit.label == label), key=worth)
+        yield best
+        labels[label] += 1
+        questions[label, best.question] += 1
+        coverage.settle(sentences[best.row])
+        hits = [hit for hit in hits if sentences[hit.row] != sentences[best.row]]
+
+
+def _encode_examples(
+    encoder: MentionEncoder, examples: Sequence[Doc]
+) -> tuple[Mentions, dict[str, tuple[Mentions, list[str]]]]:
+    """Every mention of the examples, marked or not; and each label's, with their words."""
+    tables, marked, gold = [], [], []
+    for docs in minibatch(examples, 256):
+        spans = [span for doc in docs for span in gold_spans(doc)]
+        tables.append(encoder.encode(docs, spans))
+        marked.append(tables[-1][numpy.arange(len(spans))])
+        gold += spans
+    table, labels = Mentions.join(marked), numpy.array([span.label_ for span in gold])
+    by_label = {
+        label: (table[labels == label], [span.text for span in gold if span.label_ == label])
+        for label in set(labels.tolist())
+    }
+    return Mentions.join(tables), by_label

@@ -1,0 +1,1 @@
+"""The concepts that mentions are described with, and their subclass edges."""

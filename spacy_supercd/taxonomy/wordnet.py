@@ -1,0 +1,63 @@
+"""WordNet's nouns, read from its database files (wndb(5WN) describes them)."""
+
+from pathlib import Path
+
+from ..errors import SupercdError
+from .concepts import Concept
+
+# True of nearly everything, or jargon: no use in a question to a person.
+TOO_ABSTRACT = {
+    "entity.n.01",
+    "physical_entity.n.01",
+    "abstraction.n.06",
+    "object.n.01",
+    "whole.n.02",
+    "thing.n.12",
+    "matter.n.03",
+    "causal_agent.n.01",
+    "psychological_feature.n.01",
+    "relation.n.01",
+    "part.n.01",
+    "part.n.03",
+    "agent.n.03",
+    "unit.n.05",
+    "attribute.n.02",
+    "fundamental_quantity.n.01",
+    "group.n.01",
+    "living_thing.n.01",
+    "instrumentality.n.03",
+}
+
+
+def read_wordnet(folder: Path) -> dict[str, Concept]:
+    """Map each noun sense, as `park.n.02` and as the sense key `park%1:15:00::`, to its concept."""
+    index = {fields[0]: fields[-int(fields[2]) :] for fields in _rows(folder / "index.noun")}
+    synsets = {fields[0]: fields for fields in _rows(folder / "data.noun")}
+
+    def sense(lemma: str, offset: str) -> str:
+        return f"{lemma}.n.{index[lemma].index(offset) + 1:02}"
+
+    ids = {offset: sense(fields[4].lower(), offset) for offset, fields in synsets.items()}
+
+    def parent(offset: str) -> str | None:
+        """The first hypernym that is worth naming."""
+        fields = synsets[offset]
+        above = next((fields[i + 1] for i, f in enumerate(fields) if f in ("@", "@i")), None)
+        return above and (parent(above) if ids[above] in TOO_ABSTRACT else ids[above])
+
+    senses = {}
+    for offset, fields in synsets.items():
+        if ids[offset] not in TOO_ABSTRACT:
+            concept = Concept(ids[offset], fields[4].replace("_", " "), parent(offset))
+            words = fields[4 : 4 + 2 * int(fields[3], 16)]
+            for lemma, number in zip(map(str.lower, words[::2]), words[1::2], strict=True):
+                senses[sense(lemma, offset)] = concept
+                senses[f"{lemma}%1:{fields[1]}:{int(number, 16):02}::"] = concept
+    return senses
+
+
+def _rows(path: Path) -> list[list[str]]:
+    if not path.exists():
+        raise SupercdError(f"{path}: no such file. WordNet 3.0 is Debian's wordnet-base.")
+    lines = path.read_text(encoding="utf-8").splitlines()
+    return [line.partition("|")[0].split() for line in lines if not line.startswith(" ")]

@@ -1,0 +1,1 @@
+"""Few-shot fitting, pre-training and evaluation."""

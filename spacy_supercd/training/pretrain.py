@@ -1,0 +1,49 @@
+"""Make a starter from an encoder and annotated corpora."""
+
+from pathlib import Path
+
+from ..errors import SupercdError
+from ..models.starter import Manifest, Starter
+from ..util import digest, write_atomically
+from .pretrain_concepts import encode_mentions, label_mentions, pretrain_concepts
+from .pretrain_spans import pretrain_spans
+from .recipe import Recipe
+from .sources import Source, draw_sources
+
+
+def pretrain(recipe: Recipe, output: Path, checkpoints: Path) -> Starter:
+    """Train both stages, going on from whatever an earlier run left in `checkpoints`."""
+    sources = draw_sources(recipe)
+    taxonomy, mentions, concepts = label_mentions(recipe, sources)
+    _claim(checkpoints, recipe, sources)
+    source_model = pretrain_spans(recipe, sources, checkpoints / "spans.pt")
+    vectors = encode_mentions(source_model.transformer, mentions, checkpoints)
+    manifest = Manifest(
+        encoder=recipe.encoder.name,
+        revision=recipe.encoder.revision,
+        layers=recipe.encoder.layers,
+        width=source_model.transformer.width,
+        sizes=recipe.spans,
+        detectors=source_model.detectors,
+        concepts=taxonomy.concepts,
+    )
+    return Starter.create(
+        output,
+        manifest,
+        adapter=source_model.adapter,
+        spans=source_model.spans,
+        concepts=pretrain_concepts(recipe, taxonomy, vectors, concepts),
+    )
+
+
+def _claim(checkpoints: Path, recipe: Recipe, sources: list[Source]) -> None:
+    """Refuse to resume from a run with other settings or other texts."""
+    texts = [doc.text for source in sources for doc in source.docs + source.concept_docs]
+    run = digest(recipe.model_dump_json(exclude={"concepts": {"steps"}}) + repr(texts))
+    marker = checkpoints / "run.txt"
+    if marker.exists() and marker.read_text(encoding="utf-8") != run:
+        raise SupercdError(
+            f"{checkpoints} holds a run with another recipe or other corpora. "
+            "Delete it, or name another folder with --checkpoints."
+        )
+    write_atomically(marker, run)

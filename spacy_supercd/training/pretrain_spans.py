@@ -1,0 +1,116 @@
+"""The long stage of pre-training: the adapter and the span model, on the source corpora."""
+
+import io
+import logging
+import random
+from itertools import accumulate
+from pathlib import Path
+
+import torch
+from spacy.tokens import Doc
+from spacy.util import minibatch
+from torch import Tensor, nn
+
+from ..corpus.gold import annotated_labels, gold_spans
+from ..models.adapter import attach_adapter
+from ..models.layout import Layout
+from ..models.loss import Targets, span_loss
+from ..models.span_model import WIDTHS, SpanModel
+from ..models.transformer import Transformer, batch_by_length
+from ..util import progress, write_atomically
+from .recipe import Recipe
+from .sources import Source
+
+BATCHES_A_STEP = 2  # each batch is from one corpus, and a step should see more than one
+WARM_UP = 0.04
+
+logger = logging.getLogger("spacy_supercd")
+
+Batch = tuple[int, list[Doc]]  # the number of a source, and some of its Docs
+
+
+class SourceModel(nn.Module):
+    """An adapted encoder under one span model, which has a set of types for each corpus."""
+
+    def __init__(self, recipe: Recipe, sources: list[Source]) -> None:
+        super().__init__()
+        encoder = recipe.encoder
+        self.sources = sources
+        self.transformer = Transformer.download(encoder.name, encoder.layers, encoder.revision)
+        self.adapter = attach_adapter(
+            self.transformer.network, encoder.rank, encoder.first_adapted_layer
+        )
+        self.detectors = list(dict.fromkeys(source.settings.detector for source in sources))
+        types = [len(source.labels) + 1 for source in sources]
+        self.columns = list(accumulate(types, initial=len(self.detectors)))
+        self.spans = SpanModel(
+            self.transformer.width, recipe.spans, detectors=len(self.detectors), types=sum(types)
+        )
+
+    def forward(self, batch: Batch, statistics_weight: float) -> Tensor:
+        """The loss of a batch. The adapter moves the word vectors, so their statistics follow."""
+        number, docs = batch
+        source, layout = self.sources[number], Layout(docs)
+        words = self.transformer.encode(layout.sentences)
+        self.spans.standardise.observe(words, statistics_weight)
+        logits = self.spans(words, layout.lengths, WIDTHS)
+        known = [annotated_labels(doc, source.labels) for doc in docs]
+        targets = Targets.build(layout, source.labels, WIDTHS, list(map(gold_spans, docs)), known)
+        for doc, labels in enumerate(known):
+            # A complete annotation rules out other mentions, which keeps the detector honest.
+            complete = labels == source.labels and not source.settings.partial
+            targets.annotated[layout.rows(doc), -1] = complete
+        mention = logits[..., self.detectors.index(source.settings.detector)]
+        types = logits[..., self.columns[number] : self.columns[number + 1]]
+        return span_loss(mention, types, targets)
+
+
+def pretrain_spans(recipe: Recipe, sources: list[Source], checkpoint: Path) -> SourceModel:
+    """Train, from the checkpoint if there is one, to the weights an unbroken run would reach."""
+    settings = recipe.training
+    sources = [source for source in sources if source.docs]
+    torch.manual_seed(settings.seed)
+    model = SourceModel(recipe, sources)
+    optimizer = torch.optim.AdamW(
+        [{"params": model.adapter.parameters()}, {"params": model.spans.parameters()}]
+    )
+    steps = list(minibatch(_batches(recipe, sources, model.transformer), BATCHES_A_STEP))
+    done = 0
+    if checkpoint.exists():
+        saved = torch.load(checkpoint, weights_only=True)
+        model.load_state_dict(saved["model"])
+        optimizer.load_state_dict(saved["optimizer"])
+        done = saved["done"]
+        logger.info("Resuming after step %d of %d", done, len(steps))
+    losses = []
+    for step in progress(range(done, len(steps)), "Training the span model"):
+        torch.manual_seed(settings.seed + step)
+        share = min((step + 1) / (WARM_UP * len(steps)), 1 - step / len(steps))
+        optimizer.param_groups[0]["lr"] = share * settings.adapter_rate
+        optimizer.param_groups[1]["lr"] = share * settings.span_rate
+        for batch in steps[step]:
+            loss = model(batch, max(1 / (step + 1), 0.005)) / settings.batch_pieces
+            loss.backward()
+            losses.append(loss.item())
+        nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimizer.step()
+        optimizer.zero_grad()
+        done = step + 1
+        if done % settings.checkpoint_every == 0 or done == len(steps):
+            state = {"model": model.state_dict(), "optimizer": optimizer.state_dict(), "done": done}
+            torch.save(state, buffer := io.BytesIO())
+            write_atomically(checkpoint, buffer.getvalue())
+            logger.info("Step %d of %d: loss %.4f", done, len(steps), sum(losses) / len(losses))
+            losses.clear()
+    return model.eval()
+
+
+def _batches(recipe: Recipe, sources: list[Source], transformer: Transformer) -> list[Batch]:
+    batches = []
+    for number, source in enumerate(sources):
+        texts = [" ".join(token.text for token in doc) for doc in source.docs]
+        lengths = [len(ids) for ids in transformer.tokenizer(texts, verbose=False)["input_ids"]]
+        for batch in batch_by_length(lengths, recipe.training.batch_pieces):
+            batches.append((number, [source.docs[i] for i in batch]))
+    rng = random.Random(recipe.training.seed)
+    return [b for _ in range(recipe.training.epochs) for b in rng.sample(batches, len(batches))]

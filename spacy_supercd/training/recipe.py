@@ -1,0 +1,87 @@
+"""The config file that says how to make a starter."""
+
+from pathlib import Path
+from typing import Any
+
+from confection import ConfigValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
+from spacy.util import load_config
+
+from ..errors import SupercdError, explain
+from ..models.span_model import SpanSizes
+
+
+class Section(BaseModel):
+    """A section in which a misspelt setting is an error."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class EncoderSettings(Section):
+    """The Hugging Face model, and its adapter."""
+
+    name: str
+    revision: str | None = None
+    layers: PositiveInt = 8
+    rank: PositiveInt = 16
+    first_adapted_layer: int = 2
+
+
+class CorpusSettings(Section):
+    """One source corpus. It has its own types, whatever they are called."""
+
+    files: list[Path] = Field(min_length=1)
+    sentences: NonNegativeInt | None = None  # how many teach the span model; None: all
+    concept_sentences: NonNegativeInt = 2000  # how many teach the concept model
+    detector: str = "mentions"  # corpora that mark the same kind of mention share one
+    partial: bool = False  # each file leaves the mentions of other types unmarked
+    concepts: str | None = None  # a label map or "wordnet"; None: each label is a concept
+
+
+class TrainingSettings(Section):
+    """The schedule."""
+
+    seed: int = 0
+    epochs: PositiveInt = 1
+    batch_pieces: PositiveInt = 320
+    adapter_rate: PositiveFloat = 7e-4
+    span_rate: PositiveFloat = 1e-3
+    checkpoint_every: PositiveInt = 100
+    holdout: list[Path] = []  # a sentence that shares eight words with these is never drawn
+
+
+class ConceptSettings(Section):
+    """The concept extractor and the query encoder."""
+
+    wordnet: Path = Path("/usr/share/wordnet")  # read only if a corpus has `concepts`
+    min_mentions: PositiveInt = 8  # a concept with fewer is folded into its parent
+    steps: PositiveInt = 3000
+
+
+class Recipe(Section):
+    """Everything that decides a starter."""
+
+    paths: dict[str, Any] = Field({}, exclude=True)  # free names, for interpolation
+    encoder: EncoderSettings
+    corpora: dict[str, CorpusSettings] = Field(min_length=1)
+    spans: SpanSizes = SpanSizes()
+    concepts: ConceptSettings = ConceptSettings()
+    training: TrainingSettings = TrainingSettings()
+
+    @classmethod
+    def load(cls, path: Path, overrides: dict[str, Any]) -> "Recipe":
+        """Read a recipe, with overrides such as `{"paths.data": "corpora"}`."""
+        try:
+            return cls(**load_config(path, overrides=overrides, interpolate=True))
+        except ValidationError as error:
+            raise SupercdError(f"{path}: {explain(error)}") from None
+        except ConfigValidationError as error:
+            raise SupercdError(f"{path}: {error}") from None

@@ -1,0 +1,65 @@
+"""The sentences that a recipe draws from its corpora."""
+
+import random
+from dataclasses import dataclass
+
+import spacy
+from spacy.tokens import Doc
+
+from ..corpus.gold import SPANS_KEY, annotated_labels, gold_spans, label_set
+from ..corpus.readers import read_docs
+from ..errors import SupercdError
+from ..util import progress
+from .recipe import CorpusSettings, Recipe
+
+SHARED_RUN = 8  # words
+
+
+@dataclass(frozen=True)
+class Source:
+    """A corpus as pre-training sees it."""
+
+    name: str
+    settings: CorpusSettings
+    docs: list[Doc]
+    labels: list[str]  # those of `docs`
+    concept_docs: list[Doc]
+
+
+def draw_sources(recipe: Recipe) -> list[Source]:
+    """Read the corpora, drop what overlaps the held-out files, and draw at random."""
+    nlp = spacy.blank("xx")
+    held_out = {
+        run
+        for path in recipe.training.holdout
+        for doc in read_docs(path, nlp)
+        for run in _runs(doc)
+    }
+    sources = []
+    for name, settings in progress(recipe.corpora.items(), "Reading corpora"):
+        docs = []
+        for path in settings.files:
+            found = [doc for doc in read_docs(path, nlp, annotated=True) if doc.text.strip()]
+            if settings.partial:
+                _declare_labels(found)
+            docs += [doc for doc in found if held_out.isdisjoint(_runs(doc))]
+        random.Random(recipe.training.seed).shuffle(docs)
+        if not label_set(docs):
+            raise SupercdError(f"The corpus {name} has no annotated spans.")
+        drawn, for_concepts = docs[: settings.sentences], docs[: settings.concept_sentences]
+        sources.append(Source(name, settings, drawn, label_set(drawn), for_concepts))
+    return sources
+
+
+def _declare_labels(docs: list[Doc]) -> None:
+    """Mark a file's texts as annotated for the labels that occur in it, and no others."""
+    labels = label_set(docs)
+    for doc in docs:
+        known = annotated_labels(doc, labels)
+        doc.spans[SPANS_KEY] = gold_spans(doc)
+        doc.spans[SPANS_KEY].attrs["labels"] = known
+
+
+def _runs(doc: Doc) -> set[int]:
+    words = doc.text.lower().split()
+    return {hash(tuple(words[i : i + SHARED_RUN])) for i in range(len(words) - SHARED_RUN + 1)}

@@ -1,0 +1,118 @@
+import json
+import random
+from pathlib import Path
+
+import pytest
+import torch
+
+from spacy_supercd import SupercdError
+from spacy_supercd.corpus.gold import annotated_labels
+from spacy_supercd.models.starter import Starter
+from spacy_supercd.taxonomy.concepts import Concept, Taxonomy
+from spacy_supercd.taxonomy.wordnet import read_wordnet
+from spacy_supercd.training import pretrain_spans
+from spacy_supercd.training.pretrain import pretrain
+from spacy_supercd.training.pretrain_concepts import pretrain_concepts
+from spacy_supercd.training.query_sampler import QuerySampler
+from spacy_supercd.training.recipe import Recipe
+from spacy_supercd.training.sources import draw_sources
+
+CONFIGS = Path(__file__).parents[2] / "configs"
+PARENTS = {"place": None, "park": "place", "city": "place", "port": "city", "food": None}
+TAXONOMY = Taxonomy([Concept(name, name, parent) for name, parent in PARENTS.items()])
+
+
+def test_an_interrupted_run_resumes_to_the_same_starter(
+    tiny_recipe, tiny_starter, tmp_path, monkeypatch
+):
+    calls = []
+    loss = pretrain_spans.span_loss
+
+    def interrupted(*arguments):
+        calls.append(None)
+        if len(calls) == 50:
+            raise KeyboardInterrupt
+        return loss(*arguments)
+
+    monkeypatch.setattr(pretrain_spans, "span_loss", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        pretrain(tiny_recipe, tmp_path / "starter", tmp_path)
+    assert torch.load(tmp_path / "spans.pt")["done"] == 20
+    resumed = pretrain(tiny_recipe, tmp_path / "starter", tmp_path)
+    assert resumed.fingerprint == Starter(Path(tiny_starter)).fingerprint
+    assert len(calls) <= 2 * torch.load(tmp_path / "spans.pt")["done"] + 10
+
+    changed = tiny_recipe.model_copy(deep=True)
+    changed.encoder.rank = 3
+    with pytest.raises(SupercdError, match="another recipe"):
+        pretrain(changed, tmp_path / "starter", tmp_path)
+
+
+def test_sources_drop_held_out_text_and_declare_partial_labels(tmp_path):
+    shared = "one two three four five six seven eight"
+    for name, texts in {"A": [f"Oslo {shared}", "Oslo too"], "B": ["Rome"], "C": [shared]}.items():
+        lines = (json.dumps({"text": text, "spans": [[0, 4, name]]}) for text in texts)
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(lines))
+    a, b, c = (tmp_path / f"{name}.jsonl" for name in "ABC")
+    corpora = {"both": {"files": [a, b], "partial": True}}
+    (source,) = draw_sources(
+        Recipe(encoder={"name": "-"}, corpora=corpora, training={"holdout": [c]})
+    )
+    found = {doc.text: annotated_labels(doc, source.labels) for doc in source.docs}
+    assert found == {"Oslo too": ["A"], "Rome": ["B"]}
+
+
+def test_training_queries_follow_the_paper():
+    concepts = torch.arange(len(TAXONOMY))
+    queries = QuerySampler(TAXONOMY, concepts, random.Random(0)).draw(50)
+    assert {TAXONOMY.names[query.excluded] for query in queries} == {"park", "city"}
+    for query in queries:
+        assert TAXONOMY.is_a[query.negative, query.excluded]
+        assert not TAXONOMY.is_a[query.positive, query.excluded]
+        assert TAXONOMY.is_a[query.positive, query.included[0]]
+        related = TAXONOMY.is_a[query.excluded] | TAXONOMY.is_a[:, query.excluded]
+        assert related[query.included].all()
+
+
+def test_the_dual_encoder_learns_a_but_not_b(tiny_recipe):
+    torch.manual_seed(0)
+    place, park, city, port, food = range(5)
+    concepts = torch.tensor([park, port, food]).repeat(40)
+    vectors = torch.randn(5, 16)[concepts] + 0.3 * torch.randn(len(concepts), 16)
+    recipe = tiny_recipe.model_copy(deep=True)
+    recipe.concepts.steps = 150
+    model = pretrain_concepts(recipe, TAXONOMY, vectors, concepts)
+    scores = model.queries([[place], [place]], [city, park]) @ model.keys(model(vectors)).T
+    assert concepts[scores.topk(20).indices].tolist() == [[park] * 20, [port] * 20]
+    assert (model.concepts(model(vectors))[1] > 0.5).tolist() == TAXONOMY.is_a[port].tolist()
+
+
+def test_wordnet_senses_join_to_their_hypernyms(tmp_path):
+    (tmp_path / "index.noun").write_text(
+        "  licence\nentity n 1 0 1 0 01\nplace n 1 0 1 0 02\npark n 2 0 2 0 04 03\ngreen n 1 0 1 0 03\n"
+    )
+    (tmp_path / "data.noun").write_text(
+        "01 03 n 01 entity 0 000 | all\n"
+        "02 15 n 01 place 0 001 @ 01 n 0000 | where\n"
+        "03 15 n 02 park a Green 0 001 @ 02 n 0000 | grass\n"
+    )
+    senses = read_wordnet(tmp_path)
+    assert (
+        senses["park%1:15:10::"]
+        == senses["green.n.01"]
+        == Concept("park.n.02", "park", "place.n.01")
+    )
+    assert senses["place.n.01"].parent is None
+
+
+@pytest.mark.parametrize("lang", ["en", "xx"])
+def test_each_shipped_starter_matches_its_recipe(lang):
+    recipe = Recipe.load(CONFIGS / f"starter_{lang}.cfg", {})
+    manifest = Starter.find("auto", lang).manifest
+    assert (manifest.encoder, manifest.revision) == (recipe.encoder.name, recipe.encoder.revision)
+    assert not any("/eval/" in str(path) for each in recipe.corpora.values() for path in each.files)
+
+
+def test_a_misspelt_setting_is_refused():
+    with pytest.raises(SupercdError, match=r"starter_en\.cfg: training\.epoch: "):
+        Recipe.load(CONFIGS / "starter_en.cfg", {"training.epoch": 2})
