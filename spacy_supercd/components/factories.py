@@ -14,7 +14,7 @@ from thinc.api import Model
     default_config={
         "model": {"@architectures": "spacy-supercd.StarterBSR.v1", "starter": "auto"},
         "spans_key": "sc",
-        "threshold": 0.4,
+        "threshold": 0.35,
         "scorer": {"@scorers": "spacy-supercd.span_scorer.v1"},
     },
     default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},

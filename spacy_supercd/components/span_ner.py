@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import Any
 
+import numpy
 import torch
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
@@ -225,6 +226,8 @@ class SpanNER(TrainablePipe):
 
 def _project(spans: list[Span], example: Example) -> list[Span]:
     """Move gold spans onto the predicted Doc. One that cuts a token grows; spaCy would drop it."""
+    if numpy.array_equal(example.predicted.to_array("ORTH"), example.reference.to_array("ORTH")):
+        return spans  # aligning is slow
     aligned = ((example.alignment.y2x[span.start : span.end], span.label_) for span in spans)
     return [
         Span(example.predicted, tokens.min(), tokens.max() + 1, label)

@@ -11,7 +11,7 @@ from thinc.api import Model, PyTorchWrapper_v3, get_torch_default_device, xp2tor
 from thinc.types import Floats2d, Floats3d
 
 from ..errors import SupercdError
-from .encoder import Encoder, build_encoder, load_transformer
+from .encoder import Encoder, build_encoder, is_frozen, load_transformer
 from .layout import Layout
 from .loss import Targets, span_loss
 from .span_model import SpanModel, SpanSizes
@@ -60,7 +60,12 @@ def _build(tok2vec: Encoder, init: Callable, attrs: dict[str, Any]) -> BSR:
 def _forward(model: BSR, X: tuple[Layout, int], is_train: bool) -> tuple[Floats3d, Callable]:
     layout, max_width = X
     words, backprop_words = _word_vectors(model, layout, is_train)
-    logits, backprop_head = model.layers[1]((words, layout.lengths, max_width), is_train)
+    # Thinc asks for the gradient of an array but not of a tensor, and a frozen layer needs none.
+    frozen = is_frozen(model.layers[0])
+    inputs = (xp2torch(words) if frozen else words, layout.lengths, max_width)
+    logits, backprop_head = model.layers[1](inputs, is_train)
+    if frozen:
+        return logits, backprop_head
     return logits, lambda d_logits: backprop_words(backprop_head(d_logits)[0])
 
 

@@ -62,10 +62,15 @@ def load_transformer(encoder: Encoder, source: str, load: Callable[[], Transform
         encoder.attrs.update(source=source, cache=FeatureCache())
 
 
+def is_frozen(layer: Model) -> bool:
+    """Whether a layer is one of these, which learn nothing."""
+    return isinstance(layer.attrs.get("cache"), FeatureCache)
+
+
 def forget_features(model: Model) -> None:
     """Drop the training texts' vectors from every encoder within a model."""
     for layer in model.walk():
-        if isinstance(layer.attrs.get("cache"), FeatureCache):
+        if is_frozen(layer):
             layer.attrs["cache"] = FeatureCache()
 
 

@@ -96,7 +96,9 @@ class SpanModel(nn.Module):
         nn.init.constant_(self.detectors.bias, -4.0)  # nearly every span is no mention
 
     def specialise(self, detector: int, types: int) -> None:
-        """Keep one detector, and start afresh on a user's types."""
+        """Keep one detector, start afresh on a user's types, and freeze what is slow to train."""
+        for part in (self.narrow, self.lstm, self.biaffine):
+            part.requires_grad_(False)
         self.detectors.weight = nn.Parameter(self.detectors.weight[[detector]])
         self.detectors.bias = nn.Parameter(self.detectors.bias[[detector]])
         self.types = _undecided(self.types.in_features, types).to(self.widths.device)

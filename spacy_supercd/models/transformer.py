@@ -113,7 +113,9 @@ def _quiet_loading() -> Iterator[None]:
 
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
+    hook = logging.set_tqdm_hook(lambda bar, args, options: bar(*args, **options | {"delay": 2}))
     try:
         yield
     finally:
         logging.set_verbosity(verbosity)
+        logging.set_tqdm_hook(hook)

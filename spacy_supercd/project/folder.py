@@ -61,7 +61,7 @@ class Project:
 
     @cached_property
     def reader(self) -> Language:
-        """A pipeline just for reading: spaCy saves every string that a pipeline has seen."""
+        """An untrained pipeline, for its tokenizer."""
         return self.new_pipeline()
 
     @cached_property
@@ -129,7 +129,9 @@ class Project:
         for leftover in (draft, old):
             shutil.rmtree(leftover, ignore_errors=True)
         draft.parent.mkdir(exist_ok=True)
-        nlp.to_disk(draft)
+        # A vocab holds every word that it has seen, and a pipeline is made to be shared.
+        nlp.to_disk(draft, exclude=["vocab"])
+        self.new_pipeline().vocab.to_disk(draft / "vocab")
         if self.model_path.exists():
             self.model_path.rename(old)
         draft.rename(self.model_path)

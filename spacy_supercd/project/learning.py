@@ -1,5 +1,8 @@
 """The steps from annotations to a pipeline. Each can be run again, and says what it did."""
 
+import logging
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterable
 from importlib.metadata import version
@@ -12,6 +15,7 @@ from spacy.tokens import Doc
 
 from ..corpus.gold import annotated_labels, gold_spans, label_set
 from ..corpus.records import char_spans
+from ..errors import SupercdError
 from ..models.starter import Starter
 from ..report.page import render_report
 from ..report.scores import Scores, read_history, score_suggestions, write_history
@@ -19,6 +23,8 @@ from ..training import evaluation
 from ..training.fit import fit
 from ..util import count, digest, write_atomically
 from .folder import Project
+
+logger = logging.getLogger("spacy_supercd")
 
 
 def train(project: Project) -> str:
@@ -81,6 +87,7 @@ def package(project: Project) -> str:
     """Build a wheel of the trained pipeline."""
     model, packages = project.require_model().absolute(), project.folder / "packages"
     packages.mkdir(exist_ok=True)
+    logger.info("Building the wheel")
     with tempfile.TemporaryDirectory(dir=packages.absolute()) as scratch:
         build_package(
             model,
@@ -88,9 +95,14 @@ def package(project: Project) -> str:
             name=project.settings.name,
             version=project.settings.version,
             create_sdist=False,
-            create_wheel=True,
         )
-        (wheel,) = Path(scratch).glob("*/dist/*.whl")
+        (source,) = Path(scratch).iterdir()
+        # spaCy's own build step needs the network, and prints every file.
+        command = [sys.executable, "-m", "build", "--wheel", "--no-isolation"]
+        built = subprocess.run(command, cwd=source, capture_output=True, text=True)
+        if built.returncode:
+            raise SupercdError(f"Could not build the wheel:\n{built.stderr}")
+        (wheel,) = source.glob("dist/*.whl")
         move(wheel, packages / wheel.name)
     return f"Built {packages / wheel.name}."
 

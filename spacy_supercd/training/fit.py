@@ -40,23 +40,26 @@ def fit(
         seed: The same seed gives the same model.
     """
     ner = _find_component(nlp, component)
-    data = _prepare(nlp, examples, ner.key)
-    rng = random.Random(seed)
+    data = _prepare(nlp, as_docs(examples), ner.key)
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        try:
+            _train(ner, data, random.Random(seed))
+        finally:
+            forget_features(ner.model)
+
+
+def _train(ner: SpanNER, data: list[Example], rng: random.Random) -> None:
     rng.shuffle(data)
+    ner.initialize(lambda: data)
     batches_an_epoch = sum(map(len, data)) / BATCH_WORDS
     # Each text is seen less often as there come to be more of them.
     steps = round(max(MIN_STEPS, 40 * math.sqrt(batches_an_epoch), 3 * batches_an_epoch))
     optimizer = Adam(LEARN_RATE, use_averages=False)
     batches = _batches(data, rng)
-    with torch.random.fork_rng():
-        torch.manual_seed(seed)
-        try:
-            ner.initialize(lambda: data, nlp=nlp)
-            for step in progress(range(steps), "Training"):
-                optimizer.learn_rate = LEARN_RATE * (1 - step / steps)
-                ner.update(next(batches), sgd=optimizer)
-        finally:
-            forget_features(ner.model)
+    for step in progress(range(steps), "Training"):
+        optimizer.learn_rate = LEARN_RATE * (1 - step / steps)
+        ner.update(next(batches), sgd=optimizer)
 
 
 def _find_component(nlp: Language, name: str | None) -> SpanNER:
@@ -73,8 +76,7 @@ def _find_component(nlp: Language, name: str | None) -> SpanNER:
     return found[0]
 
 
-def _prepare(nlp: Language, examples: Iterable[Doc | Example], key: str) -> list[Example]:
-    docs = as_docs(examples)
+def _prepare(nlp: Language, docs: list[Doc], key: str) -> list[Example]:
     annotated = [doc for doc in docs if is_annotated(doc, key) and doc.text.strip()]
     if not annotated:
         groups = sorted({group for doc in docs for group in doc.spans})
