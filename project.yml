@@ -61,7 +61,7 @@ commands:
   - name: report
     help: "Write the scores and the rounds to report.html"
     script:
-      - 'python -m spacy_supercd report --name "${vars.name}"'
+      - 'python -m spacy_supercd report --name "${vars.name}" --test "${vars.test}"'
 
   - name: package
     help: "Build a wheel of the pipeline in packages/"

@@ -10,6 +10,10 @@ class SupercdError(ValueError):
     """Bad input or a bad set-up. The command line prints it with no traceback."""
 
 
+class Unreachable(SupercdError):
+    """Doccano, or our project in it, is not there."""
+
+
 def explain(error: "ValidationError") -> str:
     """Put pydantic's first complaint on one line."""
     first = error.errors()[0]

@@ -92,11 +92,11 @@ def evaluate(test: Test = None) -> None:
 
 
 @app.command()
-def report(name: Name = None) -> None:
+def report(name: Name = None, test: Test = None) -> None:
     """Write the scores and the rounds to report.html."""
     from ..project import learning
 
-    _run(learning.report, name=name)
+    _run(learning.report, name=name, test=test)
 
 
 @app.command()

@@ -12,7 +12,7 @@ from spacy.training import Example
 from spacy.util import minibatch
 
 from ..corpus.gold import as_docs, label_set
-from ..corpus.records import CharSpan, char_spans, text_key
+from ..corpus.records import CharSpan, char_spans, overlap_keys
 from ..corpus.sentences import sentence_spans
 from ..errors import SupercdError
 from ..models.starter import Starter
@@ -97,9 +97,7 @@ class SuperpositionRetriever(Pipe):
             concepts.append([taxonomy.names[number] for number in numbers])
             if span := doc.char_span(start, end, next(iter(concepts[-1]), "entity")):
                 spans.append(span)
-        judgement = self._read(doc)
-        unsure = numpy.array([(span.start, span.end) for span in judgement.scores]).reshape(-1, 2)
-        attrs = {"concepts": concepts, "worth": float(judgement.doubts(unsure).sum())}
+        attrs = {"concepts": concepts, "worth": self._read(doc).total_doubt()}
         doc.spans[self.key] = SpanGroup(doc, name=self.key, spans=spans, attrs=attrs)
 
     def _judge(self, texts: Sequence[str]) -> list[Judgement]:
@@ -124,8 +122,7 @@ class SuperpositionRetriever(Pipe):
         return Judgement(entities, scores)
 
     def _keys(self, text: str | Doc) -> Iterator[str]:
-        """A text is known whole and by its sentences, in its own tokens and in the pipeline's."""
+        """The keys of a text, and of the pieces that a pool would cut it into."""
         content = text if isinstance(text, str) else text.text
-        yield text_key(content)
-        for doc in (self.nlp.make_doc(content), *([] if isinstance(text, str) else [text])):
-            yield from (text_key(span.text) for span in sentence_spans(doc))
+        for piece in (content, *(span.text for span in sentence_spans(self.nlp.make_doc(content)))):
+            yield from overlap_keys(piece)

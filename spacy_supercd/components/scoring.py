@@ -65,10 +65,9 @@ def _judged(found: Iterable[Span], reference: Doc, key: str) -> list[CharSpan]:
     spans = char_spans(found)
     known = annotated_labels(reference, {span.label for span in spans}, key)
     gold = set(char_spans(gold_spans(reference, key)))
-    unknown = [token.start_char for token in unknown_tokens(reference, key)]
+    unknown = {token.start_char for token in unknown_tokens(reference, key)}
     return [
         span
         for span in spans
-        if span in gold
-        or (span.label in known and not any(span.start <= at < span.end for at in unknown))
+        if span in gold or (span.label in known and unknown.isdisjoint(range(span.start, span.end)))
     ]

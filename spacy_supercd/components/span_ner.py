@@ -109,11 +109,12 @@ class SpanNER(TrainablePipe):
                 f"{self.name} needs examples with labelled spans in doc.spans[{self.key!r}] or "
                 f"doc.ents. Their span groups are {sorted(keys)}."
             )
-        self.cfg.update(labels=labels, max_width=max_width)
         with_words = (example for example in get_examples() if example.predicted.text.strip())
         sample = list(islice(with_words, SAMPLE_TEXTS))
         layout = Layout([example.predicted for example in sample])
-        self.model.initialize(X=(layout, max_width), Y=self._targets(sample, layout))  # type: ignore[arg-type]
+        targets = self._targets(sample, layout, labels, max_width)
+        self.model.initialize(X=(layout, max_width), Y=targets)  # type: ignore[arg-type]
+        self.cfg.update(labels=labels, max_width=max_width)
 
     def predict(self, docs: Iterable[Doc]) -> list[list[Candidate]]:
         """Find each Doc's likely and doubtful spans, and change nothing."""
@@ -168,7 +169,8 @@ class SpanNER(TrainablePipe):
     def get_loss(self, examples: Iterable[Example], scores: Floats3d) -> tuple[float, Floats3d]:
         """The loss per word, and its gradient with respect to the model's output."""
         examples = list(examples)
-        targets = self._targets(examples, Layout([example.predicted for example in examples]))
+        layout = Layout([example.predicted for example in examples])
+        targets = self._targets(examples, layout, self.labels, self.cfg["max_width"])
         logits = xp2torch(scores, requires_grad=True)
         loss = span_loss(logits[..., 0], logits[..., 1:], targets) / len(logits)
         return loss.item(), torch2xp(torch.autograd.grad(loss, logits)[0])  # type: ignore[return-value]
@@ -201,12 +203,14 @@ class SpanNER(TrainablePipe):
                 for (row, column), number, score in zip(*(k.tolist() for k in kept), strict=True)
             ]
 
-    def _targets(self, examples: Sequence[Example], layout: Layout) -> Targets:
+    def _targets(
+        self, examples: Sequence[Example], layout: Layout, labels: Sequence[str], max_width: int
+    ) -> Targets:
         gold = [self._gold(example) for example in examples]
-        if unknown := {span.label_ for spans in gold for span in spans} - set(self.labels):
+        if unknown := {span.label_ for spans in gold for span in spans} - set(labels):
             raise self._unknown_label(min(unknown))
-        known = [annotated_labels(each.reference, self.labels, self.key) for each in examples]
-        targets = Targets.build(layout, self.labels, self.cfg["max_width"], gold, known)
+        known = [annotated_labels(each.reference, labels, self.key) for each in examples]
+        targets = Targets.build(layout, labels, max_width, gold, known)
         for doc, example in enumerate(examples):
             unseen = _project(unknown_tokens(example.reference, self.key), example)
             for row, column in layout.places(unseen, doc).tolist():
@@ -219,7 +223,7 @@ class SpanNER(TrainablePipe):
 
     def _unknown_label(self, label: str) -> SupercdError:
         return SupercdError(
-            f"{self.name} was initialised with the labels {self.label_data}, not {label!r}. "
+            f"{self.name} was not initialised with the label {label!r}. "
             "Train it afresh on all the examples, with supercd.fit."
         )
 

@@ -9,6 +9,8 @@ from spacy.training import Example
 from spacy.vocab import Vocab
 
 from ..errors import SupercdError
+from ..util import digest
+from .records import char_spans
 from .sentences import split_sentences
 
 SPANS_KEY = "sc"
@@ -65,19 +67,43 @@ def cut_annotated(doc: Doc, key: str = SPANS_KEY) -> Iterator[Doc]:
     spans = gold_spans(doc, key)
     inside = {i for span in spans for i in range(span.start + 1, span.end)}
     starts = [0, *(s[0].i for s in split_sentences(doc)[1:] if s[0].i not in inside)]
-    if len(starts) == 1 or unknown_tokens(doc, key):
+    if len(starts) == 1:
         yield doc
         return
-    by_piece: list[list[Span]] = [[] for _ in starts]
-    for span in spans:
-        by_piece[bisect_right(starts, span.start) - 1].append(span)
-    for (start, end), within in zip(pairwise([*starts, len(doc)]), by_piece, strict=True):
-        piece = bare_copy(doc[start:end], doc.vocab)
-        piece.spans[key] = [Span(piece, s.start - start, s.end - start, s.label_) for s in within]
-        piece.spans[key].attrs["labels"] = _attrs(doc, key).get("labels")
+    pieces = [bare_copy(doc[start:end], doc.vocab) for start, end in pairwise([*starts, len(doc)])]
+
+    def share_out(spans: list[Span]) -> list[list[Span]]:
+        shares: list[list[Span]] = [[] for _ in pieces]
+        for span in spans:
+            n = bisect_right(starts, span.start) - 1
+            shares[n].append(
+                Span(pieces[n], span.start - starts[n], span.end - starts[n], span.label_)
+            )
+        return shares
+
+    unknown = unknown_tokens(doc, key)
+    for piece, marked, missing in zip(pieces, share_out(spans), share_out(unknown), strict=True):
+        if missing:
+            piece.set_ents(marked, missing=missing)
+        else:
+            piece.spans[key] = marked
+            piece.spans[key].attrs["labels"] = _attrs(doc, key).get("labels")
         yield piece
 
 
-def _attrs(doc: Doc, key: str) -> dict:
+def fingerprint(docs: Iterable[Doc]) -> str:
+    """A hash of the Docs' tokens and annotation."""
+    content = [
+        (
+            [token.text_with_ws for token in doc],
+            char_spans(gold_spans(doc)),
+            _attrs(doc).get("labels"),
+        )
+        for doc in docs
+    ]
+    return digest(repr(content))
+
+
+def _attrs(doc: Doc, key: str = SPANS_KEY) -> dict:
     group = doc.spans.get(key, doc.spans.get(SPANS_KEY))
     return {} if group is None else group.attrs

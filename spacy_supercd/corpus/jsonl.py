@@ -5,13 +5,14 @@ from itertools import accumulate
 from typing import Any
 
 from ..errors import SupercdError
+from .gold import SPANS_KEY
 from .records import CharSpan, Record, check_spans
 
 SPAN_KEYS = ("spans", "label", "labels", "entities", "ents")
 
 
-def parse_line(line: str, origin: str) -> Record:
-    """Read one JSON object as a record."""
+def parse_line(line: str, origin: str, *, raw: bool) -> Record:
+    """Read one JSON object as a record. If `raw`, only its text is looked at."""
     try:
         row = json.loads(line)
     except json.JSONDecodeError as error:
@@ -22,7 +23,7 @@ def parse_line(line: str, origin: str) -> Record:
     if not isinstance(row, dict):
         raise SupercdError('expected an object such as {"text": "...", "spans": [...]}')
     row = {key.strip().lower(): value for key, value in row.items()}
-    text, words, spans = row.get("text"), None, _spans(row)
+    text, words, spans = row.get("text"), None, None if raw else _spans(row)
     if text is None and _is_strings(row.get("tokens")):
         words = row["tokens"]
         text = " ".join(words)
@@ -30,7 +31,7 @@ def parse_line(line: str, origin: str) -> Record:
     if not isinstance(text, str):
         raise SupercdError(f'expected a "text" string or a "tokens" list, found keys {list(row)}')
     check_spans(text, spans or [])
-    labels = row.get("annotated_for")
+    labels = None if raw else row.get("annotated_for")
     if labels is not None and not _is_strings(labels):
         raise SupercdError('"annotated_for" must be a list of labels')
     return Record(text, origin, spans, labels, words)
@@ -40,16 +41,35 @@ def _spans(row: dict[str, Any]) -> list[CharSpan] | None:
     """The line's spans, or None if it makes no claim about any."""
     if row.get("answer") in ("reject", "ignore"):  # Prodigy keeps the spans that it turned down
         return None
+    groups = row.get("spans")
+    if isinstance(groups, dict) and "start" not in groups:  # from `Doc.to_json`
+        row = {"spans": groups[SPANS_KEY]} if SPANS_KEY in groups else {"ents": row.get("ents")}
+    if not isinstance(row.get("spans"), list | None):
+        raise SupercdError('"spans" must be a list of spans, in square brackets')
     # A classification data set has its classes under "label" or "labels": those are no spans.
-    lists = [
-        row[key]
+    lists = {
+        key: row[key]
         for key in SPAN_KEYS
         if isinstance(row.get(key), list)
         and not (key.startswith("label") and row[key] and _is_strings(row[key]))
-    ]
+    }
     if not lists:
         return [] if row.get("answer") == "accept" else None
-    return [_span(item) for items in lists for item in items]
+    spans = [_span(item) for items in lists.values() for item in items]
+    from_doccano = any(
+        key.startswith("label") or (isinstance(item, dict) and "start_offset" in item)
+        for key, items in lists.items()
+        for item in items
+    )
+    if (
+        from_doccano
+        and max(str(row.get("text"))[: max(s.end for s in spans)], default="") > "\uffff"
+    ):
+        raise SupercdError(
+            "Doccano may count an emoji as one character or as two, so these offsets are unclear. "
+            'Write them as "spans": [[start, end, "LABEL"]], in Python characters.'
+        )
+    return spans
 
 
 def _span(item: object) -> CharSpan:

@@ -25,15 +25,18 @@ def read_docs(path: str | Path, nlp: Language, *, annotated: bool = False) -> It
 
     Only `nlp`'s tokenizer runs. With `annotated`, a text with no annotation is an error.
     """
-    for file in _files(Path(path)):
-        reader = _read_docbin if file.suffix.lower() == ".spacy" else _read_lines
-        for origin, doc in reader(file, nlp):
-            if annotated and not is_annotated(doc):
-                raise SupercdError(
-                    f"{origin}: this text is not annotated. "
-                    'Give it "spans": [[start, end, "LABEL"]], or "spans": [] if it has none.'
-                )
-            yield doc
+    for origin, doc in _read(Path(path), nlp, raw=False):
+        if annotated and not is_annotated(doc):
+            raise SupercdError(
+                f"{origin}: this text is not annotated. "
+                'Give it "spans": [[start, end, "LABEL"]], or "spans": [] if it has none.'
+            )
+        yield doc
+
+
+def read_raw(path: Path, nlp: Language) -> Iterator[Doc]:
+    """Read the same files for their text alone, whatever else their lines hold."""
+    return (doc for _, doc in _read(path, nlp, raw=True))
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
@@ -62,13 +65,19 @@ def _files(path: Path) -> list[Path]:
     return [path]
 
 
-def _read_lines(path: Path, nlp: Language) -> Iterator[tuple[str, Doc]]:
+def _read(path: Path, nlp: Language, raw: bool) -> Iterator[tuple[str, Doc]]:
+    for file in _files(path):
+        is_docbin = file.suffix.lower() == ".spacy"
+        yield from _read_docbin(file, nlp) if is_docbin else _read_lines(file, nlp, raw)
+
+
+def _read_lines(path: Path, nlp: Language, raw: bool) -> Iterator[tuple[str, Doc]]:
     is_json = path.name.lower().removesuffix(".gz").endswith(".jsonl")
     for origin, line in numbered_lines(path):
         try:
-            record = parse_line(line, origin) if is_json else Record(line, origin)
-            if _UNDECODED.search(record.text):
-                raise SupercdError("the text holds a NUL or half of a surrogate pair")
+            record = parse_line(line, origin, raw=raw) if is_json else Record(line, origin)
+            if _UNDECODED.search(record.text + "".join(s.label for s in record.spans or [])):
+                raise SupercdError("it holds a NUL or half of a surrogate pair")
             doc = make_doc(record, nlp)
         except SupercdError as error:
             raise SupercdError(f"{origin}: {error}") from None

@@ -1,5 +1,6 @@
 """A text and its annotations in character offsets, free of any tokenizer."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -49,3 +50,10 @@ def check_spans(text: str, spans: Iterable[CharSpan]) -> None:
 def text_key(text: str) -> str:
     """Identify a text by its content, whatever its spacing and letter case."""
     return digest("".join(text.casefold().split()))
+
+
+def overlap_keys(text: str) -> set[str]:
+    """Keys that two texts share if they share a sentence, however either is tokenised."""
+    sentences = (re.sub(r"\W", "", part) for part in re.split(r"[.!?。！？]|\n\s*\n", text))
+    # "Thanks." and "lol" are shared by texts that have nothing else in common.
+    return {text_key(text), *(text_key(each) for each in sentences if len(each) >= 10)}

@@ -115,7 +115,9 @@ def _init_from_scratch(model: BSR, X: tuple[Layout, int], Y: Targets) -> None:
 def _to_bytes(spans: SpanModel | Untrained) -> bytes:
     if isinstance(spans, Untrained):
         return b""
-    return srsly.msgpack_dumps({"sizes": asdict(spans.sizes), "weights": save(spans.state_dict())})
+    frozen = [name for name, weight in spans.named_parameters() if not weight.requires_grad]
+    weights = save(spans.state_dict())
+    return srsly.msgpack_dumps({"sizes": asdict(spans.sizes), "frozen": frozen, "weights": weights})
 
 
 def _from_bytes(_: torch.nn.Module, data: bytes, device: torch.device) -> torch.nn.Module:
@@ -126,4 +128,6 @@ def _from_bytes(_: torch.nn.Module, data: bytes, device: torch.device) -> torch.
     types, width = weights["types.weight"].shape
     spans = SpanModel(width, SpanSizes(**saved["sizes"]), detectors=1, types=types)
     spans.load_state_dict(weights)
+    for name in saved["frozen"]:
+        spans.get_parameter(name).requires_grad_(False)
     return spans.to(device)

@@ -87,8 +87,8 @@ def _forward(encoder: Encoder, docs: list[Doc], is_train: bool) -> tuple[list[Fl
     if is_train:
         for key, vectors in found.items():
             cache.add(key, vectors)
-    outputs = [found[key] if key in found else cache.vectors[key] for key in keys]
-    return [encoder.ops.asarray(each) for each in outputs], lambda d_outputs: []
+    outputs: list[Any] = [found[key] if key in found else cache.vectors[key] for key in keys]
+    return [encoder.ops.asarray2f(each) for each in outputs], lambda d_outputs: []
 
 
 def _encode(encoder: Encoder, docs: list[Doc]) -> Iterable[numpy.ndarray]:

@@ -65,12 +65,11 @@ class BiaffinePooling(nn.Module):
         Returns:
             Shape [words, rank].
         """
-        scores = []
-        for states, others in zip(forwards.split(lengths), backwards.split(lengths), strict=True):
-            mean = others.mean(0)  # [width]
-            pairs = torch.cat([states, mean.expand_as(states)], dim=1)  # [length, 2 * width]
-            scores.append(states @ (self.bilinear @ mean) + self.linear(pairs))
-        return torch.cat(scores)
+        means = torch.stack([states.mean(0) for states in backwards.split(lengths)])
+        maps = torch.einsum("hrk,sk->shr", self.bilinear, means)  # [sentences, width, rank]
+        bilinear = torch.cat([f @ m for f, m in zip(forwards.split(lengths), maps, strict=True)])
+        others = means.repeat_interleave(torch.tensor(lengths, device=means.device), dim=0)
+        return bilinear + self.linear(torch.cat([forwards, others], dim=1))
 
 
 class SpanModel(nn.Module):

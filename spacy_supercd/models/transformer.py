@@ -28,15 +28,17 @@ class Transformer:
     @classmethod
     def download(cls, name: str, layers: int, revision: str | None = None) -> "Transformer":
         """Load a model from a folder, the Hugging Face cache or, the first time, the hub."""
-        from transformers import AutoModel, AutoTokenizer
+        from transformers import AutoConfig, AutoModel, AutoTokenizer
 
         try:
             tokenizer = AutoTokenizer.from_pretrained(
                 name, revision=revision, add_prefix_space=True
             )
+            config = AutoConfig.from_pretrained(name, revision=revision)
+            config.num_hidden_layers = min(layers, config.num_hidden_layers)  # more would be random
             with _quiet_loading():
                 network = AutoModel.from_pretrained(
-                    name, revision=revision, num_hidden_layers=layers, dtype=torch.float32
+                    name, revision=revision, config=config, dtype=torch.float32
                 )
         except OSError as error:
             raise SupercdError(

@@ -6,8 +6,8 @@ from ..annotation.doccano.annotator import Doccano
 from ..annotation.doccano.client import Client
 from ..annotation.rounds import Annotator, Round
 from ..annotation.terminal import Terminal
-from ..corpus.readers import read_docs
-from ..errors import SupercdError
+from ..corpus.readers import read_raw
+from ..errors import SupercdError, Unreachable
 from ..util import count, printable
 from .folder import Project
 
@@ -15,7 +15,7 @@ from .folder import Project
 def index(project: Project) -> str:
     """Bring the pool up to date with the raw texts."""
     path = project.folder / project.settings.texts
-    texts = read_docs(path, project.reader)
+    texts = read_raw(path, project.reader)
     pool = project.retriever(project.reader).index(texts, project.pool_path)
     if not pool.sentences:
         raise SupercdError(f"{path}: no text. Put .txt files there, with one text a line.")
@@ -66,9 +66,15 @@ def push(project: Project) -> str:
 def pull(project: Project) -> str:
     """Fetch what was confirmed in Doccano, if anything went there."""
     rounds = project.rounds()
-    if not any(task.pushed_with for each in rounds for task in each.tasks):
+    pushed = [task for each in rounds for task in each.tasks if task.pushed_with]
+    if not pushed:
         return f"Nothing is confirmed in Doccano, as nothing was pushed. {_waiting(rounds)}"
-    return collect(project, _doccano(project))
+    try:
+        return collect(project, _doccano(project))
+    except Unreachable:
+        if any(task.status == "pending" for task in pushed):
+            raise
+        return "No text waits in Doccano. It is out of reach, so any later edits are not pulled."
 
 
 def annotate(project: Project) -> str:

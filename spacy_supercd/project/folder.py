@@ -113,9 +113,12 @@ class Project:
         return nlp.create_pipe("superposition_retriever", config=config)  # type: ignore[return-value]
 
     def model_info(self) -> dict[str, Any]:
-        """What the saved pipeline was trained on; empty if there is none."""
+        """What the saved pipeline was trained on; empty if there is no whole one."""
         path = self.model_path / "meta.json"
-        return json.loads(path.read_bytes()).get("supercd", {}) if path.exists() else {}
+        try:
+            return json.loads(path.read_bytes())["supercd"]
+        except (FileNotFoundError, ValueError, KeyError):
+            return {}
 
     def require_model(self) -> Path:
         """The folder of the trained pipeline."""

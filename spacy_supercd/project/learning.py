@@ -4,21 +4,18 @@ import logging
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 from shutil import move
 
 import spacy
 from spacy.cli.package import package as build_package
-from spacy.tokens import Doc
 
-from ..corpus.gold import annotated_labels, gold_spans, label_set
-from ..corpus.records import char_spans
+from ..corpus.gold import fingerprint, label_set
 from ..errors import SupercdError
 from ..models.starter import Starter
 from ..report.page import render_report
-from ..report.scores import Scores, read_history, score_suggestions, write_history
+from ..report.scores import ESTIMATE, Scores, add_scores, read_history, score_suggestions
 from ..training import evaluation
 from ..training.fit import fit
 from ..util import count, digest, write_atomically
@@ -33,14 +30,14 @@ def train(project: Project) -> str:
     labels = label_set(examples)
     starter = Starter.find(project.starter, project.reader.lang)
     setup = [project.config.to_str(), version("spacy-supercd"), starter.fingerprint]
-    fingerprint = digest(repr([*setup, _fingerprint(examples, labels)]))
-    if project.model_info().get("fingerprint") == fingerprint:
+    inputs = digest(repr([*setup, fingerprint(examples)]))
+    if project.model_info().get("fingerprint") == inputs:
         return "The pipeline is up to date: it has learnt from every annotation."
     nlp = project.new_pipeline()
     fit(nlp, examples)
     learnt = [each.number for each in project.rounds() if any(each.records())]
     nlp.meta["supercd"] = {
-        "fingerprint": fingerprint,
+        "fingerprint": inputs,
         "round": max(learnt, default=0),
         "texts": len(examples),
     }
@@ -53,32 +50,25 @@ def evaluate(project: Project) -> str:
     if not project.test_docs:
         if not (estimates := score_suggestions(project.rounds())):
             return "There is no test set, so scores come once a round is annotated."
-        return (
-            "There is no test set. This is how the suggestions compare with the annotations.\n"
-            "It reads low: the texts were picked for being hard, before the model learnt them.\n"
-            f"{_table(estimates)}"
-        )
+        return f"{ESTIMATE}\n{_table(estimates)}"
     path, info = project.require_model(), project.model_info()
-    test_set = _fingerprint(project.test_docs, label_set(project.test_docs))
-    history = [each for each in read_history(project.scores_path) if each.test_set == test_set]
+    history = _history(project)
     if not history or history[-1].model != info["fingerprint"]:
-        scores = evaluation.evaluate(spacy.load(path), project.test_docs)
         latest = Scores(
-            **scores,
+            **evaluation.evaluate(spacy.load(path), project.test_docs),
             round=info["round"],
             texts=info["texts"],
             model=info["fingerprint"],
-            test_set=test_set,
+            test_set=fingerprint(project.test_docs),
         )
-        history = [*(each for each in history if each.round < latest.round), latest]
-        write_history(project.scores_path, history)
-    return f"On the {count(len(project.test_docs), 'test text')}:\n{_table(history)}"
+        add_scores(project.scores_path, latest)
+    return f"On the {count(len(project.test_docs), 'test text')}:\n{_table(_history(project))}"
 
 
 def report(project: Project) -> str:
     """Write the scores and the rounds as one web page."""
     path = project.folder / "report.html"
-    history = read_history(project.scores_path)
+    history = _history(project)
     write_atomically(path, render_report(project.settings.name, project.rounds(), history))
     return f"Wrote {path}."
 
@@ -107,16 +97,10 @@ def package(project: Project) -> str:
     return f"Built {packages / wheel.name}."
 
 
-def _fingerprint(docs: Iterable[Doc], labels: list[str]) -> str:
-    content = [
-        (
-            [token.text_with_ws for token in doc],
-            char_spans(gold_spans(doc)),
-            annotated_labels(doc, labels),
-        )
-        for doc in docs
-    ]
-    return digest(repr(content))
+def _history(project: Project) -> list[Scores]:
+    """The scores on today's test set."""
+    test_set = fingerprint(project.test_docs)
+    return [each for each in read_history(project.scores_path) if each.test_set == test_set]
 
 
 def _table(history: list[Scores]) -> str:

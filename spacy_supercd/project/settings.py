@@ -2,9 +2,10 @@
 
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import srsly
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, field_validator
 
 from ..errors import SupercdError, explain
 
@@ -21,6 +22,15 @@ class Settings(BaseModel):
     test: str
     budget: PositiveInt
     doccano_url: str
+
+    @field_validator("doccano_url")
+    @classmethod
+    def _check_url(cls, url: str) -> str:
+        if "@" in url:
+            raise ValueError("take the login out: it belongs in the environment")
+        if url and urlsplit(url).scheme not in ("http", "https"):
+            raise ValueError("it must start with http:// or https://")
+        return url
 
     @classmethod
     def load(cls, folder: Path, overrides: dict[str, Any]) -> "Settings":

@@ -27,7 +27,7 @@ def init(folder: Path, lang: str) -> str:
     """Write project.yml, its config and the places for the user's files. Overwrite nothing."""
     try:
         lang = spacy.blank(lang.lower()).lang or lang
-    except ImportError as error:
+    except (ImportError, AttributeError) as error:
         raise SupercdError(f"spaCy cannot tokenise the language {lang!r}: {error}") from None
     config = (TEMPLATE / "default.cfg").read_text(encoding="utf-8")
     files = {

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..annotation.rounds import Round
 from ..corpus.records import CharSpan
-from .scores import Scores, score_suggestions
+from .scores import ESTIMATE, Scores, score_suggestions
 
 
 def render_report(name: str, rounds: list[Round], history: list[Scores]) -> str:
@@ -20,7 +20,7 @@ def render_report(name: str, rounds: list[Round], history: list[Scores]) -> str:
     return environment.get_template("page.html").render(
         name=name,
         rounds=rounds,
-        tested=bool(history),
+        note="On the test set, after the seeds and after each round." if history else ESTIMATE,
         history=history or score_suggestions(rounds),
         stretches=_stretches,
     )

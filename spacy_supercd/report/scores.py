@@ -9,6 +9,11 @@ from ..components.scoring import Tally
 from ..errors import SupercdError, explain
 from ..util import write_atomically
 
+ESTIMATE = """\
+There is no test set, so this compares each round's suggestions with its annotations. It is a
+rough guide: the texts were picked for being hard, which lowers it, and a suggestion is easily
+accepted, which raises it."""
+
 
 class LabelScores(BaseModel):
     """Precision, recall and F1 of one label, and its number of gold spans."""
@@ -48,9 +53,14 @@ def read_history(path: Path) -> list[Scores]:
         raise SupercdError(f"{path}: {explain(error)}. Delete it to start over.") from None
 
 
-def write_history(path: Path, history: list[Scores]) -> None:
-    """Save the test scores."""
-    write_atomically(path, _History.dump_json(history, indent=1))
+def add_scores(path: Path, latest: Scores) -> None:
+    """Save scores, in place of those of the same round or a later one on the same test set."""
+    kept = [
+        each
+        for each in read_history(path)
+        if each.test_set != latest.test_set or each.round < latest.round
+    ]
+    write_atomically(path, _History.dump_json([*kept, latest], indent=1))
 
 
 def score_suggestions(rounds: list[Round]) -> list[Scores]:

@@ -57,7 +57,7 @@ class Pool:
     ) -> "Pool":
         """Encode texts. With a folder, keep them there and encode only what it does not have."""
         sentences = _cut(texts, nlp)
-        fingerprint = _fingerprint(nlp, encoder)
+        fingerprint = _fingerprint(nlp, encoder) if folder else ""
         shards = _read_shards(folder, fingerprint) if folder else []
         encoded = {each for shard in shards for each in shard.ids.tolist()}
         new = [sentence.text for sentence in sentences if _id(sentence.text) not in encoded]

@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from heapq import heappop, heappush
 from itertools import islice
 
 import numpy
@@ -12,17 +13,17 @@ from spacy.tokens import Doc
 from spacy.util import minibatch
 
 from ..corpus.gold import gold_spans
-from ..corpus.records import CharSpan, text_key
+from ..corpus.records import CharSpan, overlap_keys
 from .judgement import Judge, Judgement
 from .mentions import MentionEncoder, Mentions
 from .pool import Pool
-from .shortlist import Hit, Searcher
+from .shortlist import Hit, Searcher, interleave
 
 SHORTLIST = 8  # sentences that the user's model reads, for each one picked
-MIN_SHORTLIST = 120
+MIN_SHORTLIST, MAX_SHORTLIST = 120, 2000  # coverage takes its square in memory
 REPEAT = 0.6  # what is left of a question's worth each time that it is asked
 FIT_WEIGHT = 0.5  # of answering a question, against one bit of the model's doubt
-LEFT_OVER = "drawn at random: no question has an answer left in the pool"
+LEFT_OVER = "drawn at random: the questions have no more answers"
 
 
 @dataclass(frozen=True)
@@ -44,15 +45,15 @@ def select(
     judge: Judge,
     *,
     budget: int,
-    seen: Collection[str],
+    seen: set[str],
 ) -> list[Pick]:
-    """Pick up to `budget` sentences whose `text_key` is not in `seen`."""
-    unseen = numpy.array([text_key(each.text) not in seen for each in pool.sentences], dtype=bool)
+    """Pick up to `budget` sentences that have none of the `overlap_keys` in `seen`."""
+    unseen = numpy.array([seen.isdisjoint(overlap_keys(s.text)) for s in pool.sentences], bool)
     mentions = pool.mentions[unseen[pool.mentions.texts]]
     searcher = Searcher(encoder, mentions)
     known, by_label = _encode_examples(encoder, examples)
     questions = {label: searcher.ask(label, *found) for label, found in sorted(by_label.items())}
-    hits = searcher.shortlist(questions, max(MIN_SHORTLIST, SHORTLIST * budget))
+    hits = searcher.shortlist(questions, min(max(MIN_SHORTLIST, SHORTLIST * budget), MAX_SHORTLIST))
 
     def judged(numbers: Collection[int]) -> dict[int, Judgement]:
         return dict(zip(numbers, judge([pool.sentences[n].text for n in numbers]), strict=True))
@@ -123,21 +124,30 @@ def _reach(sources: NDArray, targets: NDArray) -> NDArray:
 
 
 def _take_turns(hits: list[Hit], coverage: Coverage, sentences: NDArray) -> Iterator[Hit]:
-    """The label with the fewest picks goes next, with its most rewarding hit."""
-    labels, questions = Counter[str](), Counter[tuple[str, int | None]]()
+    """Let the labels take turns, each with its most rewarding hit."""
+    asked, taken = Counter[tuple[str, int | None]](), set[int]()
 
-    def worth(hit: Hit) -> float:
-        repeats = questions[hit.label, hit.question]
-        return coverage.gain(sentences[hit.row]) * hit.fit * REPEAT**repeats
+    def cost(hit: Hit) -> float:
+        repeats = asked[hit.label, hit.question]
+        return -coverage.gain(sentences[hit.row]) * hit.fit * REPEAT**repeats
 
-    while hits:
-        label = min((hit.label for hit in hits), key=labels.__getitem__)
-        best = max((hit for hit in hits if hit.label == label), key=worth)
-        yield best
-        labels[label] += 1
-        questions[label, best.question] += 1
-        coverage.settle(sentences[best.row])
-        hits = [hit for hit in hits if sentences[hit.row] != sentences[best.row]]
+    def best_first(own: list[Hit]) -> Iterator[Hit]:
+        # A hit's worth only falls, so only the one on top needs working out again.
+        heap = sorted((cost(hit), number) for number, hit in enumerate(own))
+        while heap:
+            stale, number = heappop(heap)
+            if sentences[(hit := own[number]).row] in taken:
+                continue
+            if (fresh := cost(hit)) > stale:
+                heappush(heap, (fresh, number))
+                continue
+            asked[hit.label, hit.question] += 1
+            taken.add(sentences[hit.row])
+            coverage.settle(sentences[hit.row])
+            yield hit
+
+    labels = sorted({hit.label for hit in hits})
+    return interleave(best_first([hit for hit in hits if hit.label == label]) for label in labels)
 
 
 def _encode_examples(

@@ -1,6 +1,6 @@
 """Put each label's questions to the pool, and keep a few hundred of the answers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
@@ -72,7 +72,7 @@ class Searcher:
     def shortlist(self, questions: dict[str, list[list[Hit]]], size: int) -> list[Hit]:
         """Let labels, and each label's questions, take turns until there are `size` sentences."""
         hits, sentences = [], set[int]()
-        for hit in _interleave([_interleave(lists) for lists in questions.values()]):
+        for hit in interleave(map(interleave, questions.values())):
             sentence = self.mentions.texts[hit.row]
             if len(sentences) < size or sentence in sentences:
                 sentences.add(sentence)
@@ -80,5 +80,6 @@ class Searcher:
         return hits
 
 
-def _interleave(lists: list[list[Hit]]) -> list[Hit]:
-    return [hit for turn in zip_longest(*lists) for hit in turn if hit is not None]
+def interleave(streams: Iterable[Iterable[Hit]]) -> Iterator[Hit]:
+    """The first of each, then the second of each, and so on."""
+    return (hit for turn in zip_longest(*streams) for hit in turn if hit is not None)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ..corpus.gold import fingerprint
 from ..errors import SupercdError
 from ..models.starter import Manifest, Starter
 from ..util import digest, write_atomically
@@ -14,10 +15,10 @@ from .sources import Source, draw_sources
 def pretrain(recipe: Recipe, output: Path, checkpoints: Path) -> Starter:
     """Train both stages, going on from whatever an earlier run left in `checkpoints`."""
     sources = draw_sources(recipe)
-    taxonomy, mentions, concepts = label_mentions(recipe, sources)
+    taxonomy, concepts = label_mentions(recipe, sources)
     _claim(checkpoints, recipe, sources)
     source_model = pretrain_spans(recipe, sources, checkpoints / "spans.pt")
-    vectors = encode_mentions(source_model.transformer, mentions, checkpoints)
+    vectors = encode_mentions(source_model.transformer, sources, checkpoints)
     manifest = Manifest(
         encoder=recipe.encoder.name,
         revision=recipe.encoder.revision,
@@ -32,14 +33,17 @@ def pretrain(recipe: Recipe, output: Path, checkpoints: Path) -> Starter:
         manifest,
         adapter=source_model.adapter,
         spans=source_model.spans,
-        concepts=pretrain_concepts(recipe, taxonomy, vectors, concepts),
+        concepts=pretrain_concepts(
+            recipe, taxonomy, vectors[concepts >= 0], concepts[concepts >= 0]
+        ),
     )
 
 
 def _claim(checkpoints: Path, recipe: Recipe, sources: list[Source]) -> None:
-    """Refuse to resume from a run with other settings or other texts."""
-    texts = [doc.text for source in sources for doc in source.docs + source.concept_docs]
-    run = digest(recipe.model_dump_json(exclude={"concepts": {"steps"}}) + repr(texts))
+    """Refuse to resume from a run with other settings or other data."""
+    docs = (doc for source in sources for doc in source.docs + source.concept_docs)
+    # The concept settings are free to change, as no checkpoint depends on them.
+    run = digest(recipe.model_dump_json(exclude={"concepts"}) + fingerprint(docs))
     marker = checkpoints / "run.txt"
     if marker.exists() and marker.read_text(encoding="utf-8") != run:
         raise SupercdError(

@@ -1,12 +1,10 @@
 """The short stage of pre-training: the concept model, on the adapted encoder's mention vectors."""
 
 import random
-from collections.abc import Sequence
 from pathlib import Path
 
 import torch
 from safetensors.torch import load_file, save
-from spacy.tokens import Span
 from spacy.util import minibatch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
@@ -29,39 +27,36 @@ RANDOM_MENTIONS = 256
 TEMPERATURE = 0.07
 
 
-def label_mentions(recipe: Recipe, sources: list[Source]) -> tuple[Taxonomy, list[Span], Tensor]:
-    """Choose the concepts, and give each gold mention the most specific one that it has."""
+def label_mentions(recipe: Recipe, sources: list[Source]) -> tuple[Taxonomy, Tensor]:
+    """Choose the concepts, and give each gold mention the narrowest one that it has, or -1."""
     joined = any(source.settings.concepts for source in sources)
     senses = read_wordnet(recipe.concepts.wordnet) if joined else {}
     inventory: dict[str, Concept] = dict(senses)
-    mentions = []
+    mentions: list[str | None] = []
     for source in sources:
-        docs = source.concept_docs
-        concepts = label_concepts(label_set(docs), source.settings.concepts, senses)
+        concepts = label_concepts(label_set(source.concept_docs), source.settings.concepts, senses)
         inventory.update({concept.id: concept for concept in concepts.values()})
-        spans = (span for doc in docs for span in gold_spans(doc) if span.label_ in concepts)
-        mentions += [(span, concepts[span.label_].id) for span in spans]
+        labels = (span.label_ for doc in source.concept_docs for span in gold_spans(doc))
+        mentions += [concepts[label].id if label in concepts else None for label in labels]
     least = recipe.concepts.min_mentions
-    taxonomy = Taxonomy.covering((concept for _, concept in mentions), inventory, least)
+    taxonomy = Taxonomy.covering(filter(None, mentions), inventory, least)
     if not len(taxonomy):
         raise SupercdError(f"No concept has {least} mentions: lower concepts.min_mentions.")
-    spans_kept, numbers = [], []
-    for span, concept in mentions:
-        if known := [each for each in lineage(concept, inventory) if each in taxonomy.numbers]:
-            spans_kept.append(span)
-            numbers.append(taxonomy.numbers[known[0]])
-    return taxonomy, spans_kept, torch.tensor(numbers)
+    numbers = taxonomy.numbers
+    known = ((numbers[c] for c in lineage(each, inventory) if c in numbers) for each in mentions)
+    return taxonomy, torch.tensor([next(each, -1) for each in known])
 
 
 @torch.no_grad()
-def encode_mentions(transformer: Transformer, spans: Sequence[Span], checkpoints: Path) -> Tensor:
-    """Each span's mean word vector, shape [spans, width], saved a few thousand at a time."""
+def encode_mentions(transformer: Transformer, sources: list[Source], checkpoints: Path) -> Tensor:
+    """Each gold mention's mean word vector, shape [mentions, width], saved as they come."""
+    docs = [doc for source in sources for doc in source.concept_docs if gold_spans(doc)]
     parts = []
-    for number, batch in enumerate(progress(list(minibatch(spans, 2000)), "Encoding mentions")):
+    for number, batch in enumerate(progress(list(minibatch(docs, 500)), "Encoding mentions")):
         path = checkpoints / f"mentions-{number}.safetensors"
         if not path.exists():
-            layout = Layout(list(dict.fromkeys(span.doc for span in batch)))
-            vectors = layout.span_means(transformer.encode(layout.sentences), batch)
+            layout, spans = Layout(batch), [span for doc in batch for span in gold_spans(doc)]
+            vectors = layout.span_means(transformer.encode(layout.sentences), spans)
             write_atomically(path, save({"vectors": vectors}))
         parts.append(load_file(path)["vectors"])
     return torch.cat(parts)

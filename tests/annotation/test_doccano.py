@@ -22,7 +22,7 @@ def push(admin, rounds, tmp_path):
 
 @pytest.fixture
 def pull(admin, rounds, tmp_path):
-    return lambda: Doccano(admin, tmp_path).collect(rounds(), LABELS)
+    return lambda labels=LABELS: Doccano(admin, tmp_path).collect(rounds(), labels)
 
 
 @pytest.fixture
@@ -111,6 +111,32 @@ def test_renamed_and_deleted_labels_lose_nothing_and_make_no_negatives(
     assert rounds()[0].tasks[2].answer.annotated_for == ["CITY"]
 
 
+def test_a_later_label_outlives_its_deletion_and_can_be_marked_anew(
+    examples, colleague, push, pull, answers
+):
+    colleague.as_admin("POST", "/span-types", text="LATER")
+    colleague.mark(examples[2], (0, 7, "LATER"))
+    colleague.toggle(examples[2])
+    pull()
+    colleague.as_admin("DELETE", f"/span-types/{colleague.labels()['LATER']}")
+    pull()
+    assert answers()[2] == [("Nothing", "LATER")]
+    push([*LABELS, "LATER"])
+    colleague.mark(examples[2], (0, 12, "LATER"))
+    pull()
+    assert answers()[2] == [("Nothing here", "LATER")]
+
+
+def test_a_label_renamed_on_both_sides_is_renamed(examples, colleague, push, pull, answers, rounds):
+    colleague.toggle(examples[0])
+    pull()
+    colleague.as_admin("PATCH", f"/span-types/{colleague.labels()['CITY']}", text="TOWN")
+    push(["DISH", "TOWN"])
+    pull(["DISH", "TOWN"])
+    assert answers()[0] == [("Paris", "TOWN")]
+    assert rounds()[0].tasks[0].answer.annotated_for == ["DISH", "TOWN"]
+
+
 def test_a_text_edited_or_deleted_on_the_server_does_no_harm(
     examples, colleague, pull, answers, caplog
 ):
@@ -153,8 +179,6 @@ def test_connection_problems_are_plain_and_hold_no_password(admin, free_port, mo
         admin.url: "refused logging in as admin: 400",
         f"{admin.url}/projects": "did not answer as Doccano's API",
         f"http://127.0.0.1:{free_port()}": "No answer",
-        "http://admin:not-the-password@127.0.0.1": "Take the login out",
-        "127.0.0.1:1": "must start with http",
     }.items():
         with pytest.raises(SupercdError, match=cause) as caught:
             Client.connect(url)

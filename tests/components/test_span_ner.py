@@ -125,7 +125,7 @@ def test_an_untrained_component_says_so(make_tiny):
 
 def test_an_update_with_a_new_label_is_refused(tiny):
     example = Example.from_dict(tiny.make_doc("Oslo"), {"entities": [(0, 4, "CITY")]})
-    with pytest.raises(supercd.SupercdError, match="not 'CITY'"):
+    with pytest.raises(supercd.SupercdError, match="the label 'CITY'"):
         tiny.update([example])
 
 
@@ -141,7 +141,8 @@ def test_the_shipped_configs_learn_under_spacy_train(
         "bsr_paper": {
             f"{encoder}.name": tiny_encoder,
             f"{encoder}.layers": 2,
-            "training.max_steps": 400,
+            "training.max_steps": 200,
+            "training.batcher.size": 80,
         },
     }[config]
     files = dict.fromkeys(("paths.train", "paths.dev"), str(sample / "seeds.jsonl"))

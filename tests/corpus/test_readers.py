@@ -7,7 +7,14 @@ from hypothesis import strategies as st
 from spacy.tokens import Doc, DocBin, Span
 
 from spacy_supercd import SupercdError, read_docs
-from spacy_supercd.corpus.gold import annotated_labels, cut_annotated, gold_spans, is_annotated
+from spacy_supercd.corpus.gold import (
+    annotated_labels,
+    cut_annotated,
+    gold_spans,
+    is_annotated,
+    unknown_tokens,
+)
+from spacy_supercd.corpus.readers import read_raw
 from spacy_supercd.corpus.sentences import LONG_SENTENCE, split_sentences
 
 GOOD = '{"text": "in Oslo", "spans": [[3, 7, "LOC"]]}'
@@ -36,6 +43,8 @@ def read(tmp_path, blank):
         '{"tokens": ["in", "Oslo"], "spans": [[1, 2, "LOC"]]}',
         '{"Text": "in Oslo", "Spans": [{"Start": 2, "End": 7, "Label": "LOC "}]}',
         '{"text": "in Oslo", "spans": [[3, 7, "LOC"], [3, 7, "LOC"]], "labels": ["travel"]}',
+        '{"text": "in Oslo", "ents": [], "spans": {"sc": [[3, 7, "LOC"]]}}',
+        '{"text": "😀 Oslo", "spans": [[2, 6, "LOC"]]}',
         f"\ufeff\r\n{GOOD}\r\n  \r\n",
     ],
 )
@@ -48,6 +57,8 @@ def test_each_shape_gives_the_same_spans(read, line):
     ("line", "cause"),
     [
         ('{"text": "in Oslo",', "not valid JSON"),
+        ('{"text": "Oslo", "spans": {"start": 0, "end": 4, "label": "LOC"}}', "square brackets"),
+        ('{"text": "😀 Oslo now", "label": [[3, 7, "LOC"]]}', "offsets are unclear"),
         ("[1, 2]", "expected an object"),
         ('{"body": "in Oslo"}', 'expected a "text"'),
         ('{"text": "in Oslo", "spans": [[3, 9, "LOC"]]}', "within the text's 7 characters"),
@@ -79,6 +90,19 @@ def test_a_span_that_cuts_a_token_grows_and_is_reported(read, caplog):
     (doc,) = read('{"text": "in Oslo", "spans": [[3, 5, "LOC"]]}')
     assert marked(doc) == [("Oslo", "LOC")]
     assert "line 1: 'Os' cuts a token" in caplog.text
+
+
+def test_raw_text_is_read_whatever_else_its_line_holds(tmp_path, blank):
+    (tmp_path / "raw.jsonl").write_text('{"text": "in Oslo", "entities": ["Oslo"]}')
+    assert [doc.text for doc in read_raw(tmp_path, blank)] == ["in Oslo"]
+
+
+def test_cutting_a_doc_keeps_its_unknown_tokens(blank):
+    doc = blank("We left Oslo early. " * 20)
+    doc.set_ents([Span(doc, 2, 3, "LOC")], missing=[doc[7:8]])
+    pieces = list(cut_annotated(doc))
+    assert [len(unknown_tokens(piece)) for piece in pieces] == [0, 1] + [0] * 18
+    assert marked(pieces[0]) == [("Oslo", "LOC")]
 
 
 def test_given_tokens_are_kept(read):

@@ -34,6 +34,10 @@ def test_a_merged_adapter_gives_what_the_attached_one_gave(tiny_encoder, seeds):
     assert not torch.allclose(merged.encode(sentences), before, atol=1e-2)
 
 
+def test_no_more_layers_are_made_than_the_encoder_has(tiny_encoder):
+    assert len(Transformer.download(tiny_encoder, 8).network.encoder.layer) == 2
+
+
 def test_a_missing_encoder_is_a_plain_error(tmp_path):
     with pytest.raises(SupercdError, match="Cannot load the encoder"):
         Transformer.download(str(tmp_path / "absent"), 2)

@@ -55,7 +55,7 @@ def test_ask_annotate_in_doccano_and_learn(folder, run, doccano_server, colleagu
     assert len(colleague.examples()) == 4
     for example in colleague.examples():
         answer = Replay(gold).answer(example["text"], project.labels())
-        colleague.mark(example, *(to_utf16(example["text"], s) + (s.label,) for s in answer.spans))
+        colleague.mark(example, *((*to_utf16(example["text"], s), s.label) for s in answer.spans))
         colleague.toggle(example)
 
     output = workflow("learn")
@@ -134,9 +134,27 @@ def test_two_commands_do_not_run_at_once(folder):
         pass
 
 
-def test_bad_settings_are_named(folder):
-    with pytest.raises(supercd.SupercdError, match=r"project\.yml: vars\.budget"):
-        Project(folder, budget=0)
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("budget", 0), ("doccano_url", "http://me:secret@127.0.0.1"), ("doccano_url", "127.0.0.1:1")],
+)
+def test_bad_settings_are_named_and_not_repeated(folder, name, value):
+    with pytest.raises(supercd.SupercdError, match=rf"project\.yml: vars\.{name}") as caught:
+        Project(folder, **{name: value})
+    assert "secret" not in str(caught.value)
+
+
+def test_learning_needs_doccano_only_while_texts_wait_there(folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("SUPERCD_HOME", str(tmp_path))
+    project = Project(folder, budget=1)
+    ask(project)
+    (first,) = project.rounds()
+    first.tasks[0].pushed_with = project.labels()
+    first.save()
+    with pytest.raises(supercd.SupercdError, match="not running"):
+        asking.pull(project)
+    asking.close(project)
+    assert "out of reach" in asking.pull(project)
 
 
 def test_init_sets_the_language_and_overwrites_nothing(tmp_path):

@@ -58,7 +58,8 @@ def test_a_reason_is_what_the_extractor_says_of_the_mention(picks, retriever, en
     assert len(boundaries) >= 4
     for pick in boundaries:
         included, excluded = pick.reason.split(": ")[1].split(" but not ")
-        group = retriever(english.make_doc(pick.text)).spans["concepts"]
+        doc = retriever(english.make_doc(pick.text))
+        group = doc.spans["concepts"]
         concepts = dict(zip(map(str, group), group.attrs["concepts"], strict=True))[pick.mention]
         assert included in concepts
         assert excluded not in concepts
@@ -80,6 +81,12 @@ def test_examples_and_excluded_texts_are_never_picked(alone, seeds, gold):
     texts = [doc.text.upper() for doc in seeds] + [doc.text for doc in gold[:9]] + ["", "?"]
     picks = alone.select(seeds, texts, 30, exclude=gold[:4])
     assert sorted(pick.text for pick in picks) == sorted([*(doc.text for doc in gold[4:9]), "?"])
+
+
+def test_a_text_that_shares_a_sentence_is_never_picked(alone, seeds):
+    pool = ["She left Yale early. Why?", "He stayed at Brown.", "They went to Rice. Why?"]
+    picks = alone.select(seeds, pool, exclude=["She left Yale early .", "Why? He stayed at Brown."])
+    assert [pick.index for pick in picks] == [2]
 
 
 def test_an_empty_pool_or_budget_gives_no_picks(alone, seeds, gold):

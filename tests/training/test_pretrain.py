@@ -89,7 +89,8 @@ def test_the_dual_encoder_learns_a_but_not_b(tiny_recipe):
 
 def test_wordnet_senses_join_to_their_hypernyms(tmp_path):
     (tmp_path / "index.noun").write_text(
-        "  licence\nentity n 1 0 1 0 01\nplace n 1 0 1 0 02\npark n 2 0 2 0 04 03\ngreen n 1 0 1 0 03\n"
+        "  licence\nentity n 1 0 1 0 01\nplace n 1 0 1 0 02\n"
+        "park n 2 0 2 0 04 03\ngreen n 1 0 1 0 03\n"
     )
     (tmp_path / "data.noun").write_text(
         "01 03 n 01 entity 0 000 | all\n"

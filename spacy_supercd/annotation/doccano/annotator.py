@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from ...corpus.alignment import trim
 from ...corpus.records import text_key
-from ...errors import SupercdError, explain
+from ...errors import SupercdError, Unreachable, explain
 from ...util import printable, progress, write_atomically
 from ..rounds import Answer, Round, Task
 from .client import Client
@@ -30,7 +30,8 @@ class Link(BaseModel):
 
     id: int
     created_at: str
-    labels: dict[int, str] = {}  # our name for each label id, whatever it is renamed to
+    labels: dict[int, str] = {}  # our name for each label id that it has or had
+    pushed_with: dict[str, list[int]] = {}  # for each text's key, the label ids then in force
     complete: set[str] = set()  # the keys of the texts that have all their suggestions
 
 
@@ -64,8 +65,10 @@ class Doccano:
             if key not in examples:
                 task.pushed_with = labels
                 current.save()
+                link.pushed_with[key] = list(label_ids.values())
                 link.complete.discard(key)
-                meta = {"why": task.reason, "supercd": {"key": key, "labels": label_ids}}
+                self._save()
+                meta = {"why": task.reason, "supercd": key}
                 path = f"projects/{link.id}/examples"
                 examples[key] = self.client.post(path, text=task.text, meta=meta)
             if key not in link.complete:
@@ -77,11 +80,11 @@ class Doccano:
     def collect(self, rounds: Sequence[Round], labels: list[str]) -> None:
         """Take in confirmed texts and later edits. A text that the server lacks stays as it is."""
         if (link := self._find()) is None:
-            raise SupercdError(
+            raise Unreachable(
                 f"{self.client.url} has no project for these rounds that this account can see. "
                 "What was pulled before is safe, and `ask` pushes the texts that are pending."
             )
-        names = self._label_names(link)
+        names = self._label_names(link, self.client.get(f"projects/{link.id}/span-types"), labels)
         examples = self._examples(link)
         for current in progress(rounds, "Pulling"):
             for task in current.tasks:
@@ -90,7 +93,7 @@ class Doccano:
                 if example["is_confirmed"]:
                     marks = self.client.get(f"projects/{link.id}/examples/{example['id']}/spans")
                     try:
-                        task.record(_read_answer(example, marks, task, names))
+                        task.record(_read_answer(example, marks, task, link, names))
                     except SupercdError as error:
                         logger.warning("Not pulled, as %s: %s", error, printable(task.text))
                 elif task.answer and task.answer.annotator == "doccano":
@@ -127,30 +130,33 @@ class Doccano:
         self._save()
         return self._links.projects[-1]
 
-    def _label_names(self, link: Link) -> dict[int, str]:
-        """Our name for each label that the project now has."""
-        found = self.client.get(f"projects/{link.id}/span-types")
-        return {label["id"]: link.labels.get(label["id"], label["text"]) for label in found}
+    def _label_names(self, link: Link, found: list[Any], labels: list[str]) -> dict[int, str]:
+        """Our name for each label there. A new name counts once it is one of ours too."""
+        for label in found:
+            if label["text"] in labels or label["id"] not in link.labels:
+                link.labels[label["id"]] = label["text"]
+        self._save()
+        return {label["id"]: link.labels[label["id"]] for label in found}
 
     def _create_labels(self, link: Link, labels: list[str]) -> dict[str, int]:
         path = f"projects/{link.id}/span-types"
-        taken = {label["suffix_key"] for label in self.client.get(path)}
-        free = (key for key in SHORTCUTS if key not in taken)
-        ids = {name: number for number, name in self._label_names(link).items()}
+        found = self.client.get(path)
+        free = (key for key in SHORTCUTS if all(label["suffix_key"] != key for label in found))
+        ids = {name: number for number, name in self._label_names(link, found, labels).items()}
         for label in labels:
             if label not in ids:
                 colour = COLOURS[len(ids) % len(COLOURS)]
                 fields = {"text": label, "suffix_key": next(free, None), "background_color": colour}
                 ids[label] = self.client.post(path, **fields)["id"]
-            link.labels[ids[label]] = label
-        self._save()
+                link.labels[ids[label]] = label
+                self._save()
         return {label: ids[label] for label in labels}
 
     def _examples(self, link: Link) -> dict[str, Any]:
         """Our examples by key. Of twins, which a timed-out request can leave, a confirmed one."""
         examples = self.client.pages(f"projects/{link.id}/examples")
         return {
-            example["meta"]["supercd"]["key"]: example
+            str(example["meta"]["supercd"]): example
             for example in sorted(examples, key=lambda each: (each["is_confirmed"], -each["id"]))
             if isinstance(example["meta"], dict) and "supercd" in example["meta"]
         }
@@ -172,7 +178,9 @@ class Doccano:
         write_atomically(self._path, self._links.model_dump_json(indent=1))
 
 
-def _read_answer(example: Any, marks: list[Any], task: Task, names: dict[int, str]) -> Answer:
+def _read_answer(
+    example: Any, marks: list[Any], task: Task, link: Link, names: dict[int, str]
+) -> Answer:
     if example["text"] != task.text:
         raise SupercdError("its text was edited in Doccano, which leaves spans out of place")
     spans = set()
@@ -183,9 +191,13 @@ def _read_answer(example: Any, marks: list[Any], task: Task, names: dict[int, st
         if task.text[span.start : span.end].strip():
             spans.add(trim(task.text, span))
     # Deleting a label deletes its spans and leaves the texts confirmed: those are no negatives.
-    pushed = example["meta"]["supercd"]["labels"]
-    annotated_for = sorted(label for label, number in pushed.items() if number in names)
-    deleted = set(pushed) - set(annotated_for)
-    earlier = task.answers[-1].spans if task.answers else []
-    spans.update(span for span in earlier if span.label in deleted)
+    pushed_with = link.pushed_with.get(text_key(task.text), [])
+    annotated_for = sorted(names[number] for number in pushed_with if number in names)
+    deleted = {name for number, name in link.labels.items() if number not in names}
+    spans |= {
+        old
+        for old in (task.answers[-1].spans if task.answers else [])
+        if old.label in deleted
+        and not any(s.label == old.label and s.start < old.end and old.start < s.end for s in spans)
+    }
     return Answer(spans=sorted(spans), annotated_for=annotated_for, annotator="doccano")

@@ -11,7 +11,7 @@ from doccano_client.beta import DoccanoClient
 from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
-from ...errors import SupercdError
+from ...errors import SupercdError, Unreachable
 from .server import LocalServer
 
 TIMEOUT = 60  # seconds
@@ -47,10 +47,6 @@ class Client:
         """Log in at `url` as the environment says, or with no URL to `supercd doccano serve`."""
         if not url:
             return cls(*LocalServer().credentials())
-        if "@" in url:
-            raise SupercdError("Take the login out of the URL: it belongs in the environment.")
-        if urlsplit(url).scheme not in ("http", "https"):
-            raise SupercdError(f"The Doccano URL must start with http:// or https://: {url}")
         username, password = os.getenv("DOCCANO_USERNAME"), os.getenv("DOCCANO_PASSWORD")
         if not username or not password:
             raise SupercdError(f"Set DOCCANO_USERNAME and DOCCANO_PASSWORD to log in to {url}.")
@@ -101,7 +97,7 @@ class Client:
                 f"{response.status_code} {response.reason} {detail}"
             ) from None
         except requests.RequestException as error:
-            raise SupercdError(
+            raise Unreachable(
                 f"No answer from Doccano at {self.url} ({action}: {type(error).__name__}). "
                 "Start it (the local one with `supercd doccano serve`) and run this again."
             ) from None

@@ -16,7 +16,7 @@ import typer
 from filelock import FileLock, Timeout
 from uv import find_uv_bin
 
-from ...errors import SupercdError
+from ...errors import SupercdError, Unreachable
 from ...util import write_atomically
 
 PYTHON = "3.11"
@@ -59,12 +59,12 @@ class LocalServer:
         """The URL, user name and password of the running server."""
         # Once it has stopped, another program may hold its port, and must not get the password.
         if not self.login_file.exists() or not self._is_running():
-            raise SupercdError(
+            raise Unreachable(
                 "Doccano is not running. Start `supercd doccano serve` in another terminal, "
                 "or set doccano_url in project.yml, and run this again. "
                 "With no Doccano at all, use `spacy project run annotate`."
             )
-        login = json.loads(self.login_file.read_bytes())
+        login = self._login()
         return login["url"], login["username"], login["password"]
 
     @contextmanager
@@ -88,6 +88,14 @@ class LocalServer:
             finally:
                 process.terminate()
                 process.wait()
+
+    def _login(self) -> dict[str, str]:
+        try:
+            return json.loads(self.login_file.read_bytes())
+        except ValueError:
+            raise SupercdError(
+                f"{self.login_file}: damaged. Delete it for a new password."
+            ) from None
 
     def _is_running(self) -> bool:
         try:
@@ -115,7 +123,7 @@ class LocalServer:
         """Generate the secrets on first use, and note where the server listens."""
         login = {"password": secrets.token_urlsafe(12), "secret_key": secrets.token_urlsafe(40)}
         if self.login_file.exists():
-            login = json.loads(self.login_file.read_bytes())
+            login = self._login()
         login |= {"url": f"http://127.0.0.1:{port}", "username": USERNAME}
         write_atomically(self.login_file, json.dumps(login, indent=1), mode=0o600)
         # Doccano obeys common variables: an inherited DATABASE_URL would have it migrate another
