@@ -1,14 +1,19 @@
 """The shapes of a JSONL line: Doccano's, Prodigy's, spaCy's and token lists."""
 
 import json
+from contextlib import suppress
 from itertools import accumulate
 from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from ..errors import SupercdError
 from .gold import SPANS_KEY
 from .records import CharSpan, Record, check_spans
 
 SPAN_KEYS = ("spans", "label", "labels", "entities", "ents")
+
+_OFFSETS = TypeAdapter(tuple[int, int])
 
 
 def parse_line(line: str, origin: str, *, raw: bool) -> Record:
@@ -77,11 +82,13 @@ def _span(item: object) -> CharSpan:
         item = {key.lower(): value for key, value in item.items()}
     match item:
         case (
-            [int(start), int(end), str(label)]
-            | {"start": int(start), "end": int(end), "label": str(label)}
-            | {"start_offset": int(start), "end_offset": int(end), "label": str(label)}
+            [start, end, str(label)]
+            | {"start": start, "end": end, "label": str(label)}
+            | {"start_offset": start, "end_offset": end, "label": str(label)}
         ):
-            return CharSpan(start, end, label.strip())
+            # Spreadsheets and pandas write 3 as "3" or 3.0.
+            with suppress(ValidationError):
+                return CharSpan(*_OFFSETS.validate_python((start, end)), label.strip())
     raise SupercdError(
         f"cannot read the span {json.dumps(item, ensure_ascii=False)}; "
         'write [0, 5, "LABEL"] or {"start": 0, "end": 5, "label": "LABEL"}'

@@ -11,7 +11,7 @@ from spacy.tokens import Doc, DocBin
 
 from ..errors import SupercdError
 from .alignment import make_doc
-from .gold import is_annotated
+from .gold import is_annotated, label_set
 from .jsonl import parse_line
 from .records import Record
 
@@ -25,7 +25,12 @@ def read_docs(path: str | Path, nlp: Language, *, annotated: bool = False) -> It
 
     Only `nlp`'s tokenizer runs. With `annotated`, a text with no annotation is an error.
     """
+    spellings: dict[str, tuple[str, str]] = {}
     for origin, doc in _read(Path(path), nlp, raw=False):
+        for label in label_set([doc]):
+            first, where = spellings.setdefault(label.casefold(), (label, origin))
+            if label != first:
+                raise SupercdError(f"{origin}: the label {label!r} is spelt {first!r} in {where}")
         if annotated and not is_annotated(doc):
             raise SupercdError(
                 f"{origin}: this text is not annotated. "

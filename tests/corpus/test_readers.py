@@ -45,6 +45,7 @@ def read(tmp_path, blank):
         '{"text": "in Oslo", "spans": [[3, 7, "LOC"], [3, 7, "LOC"]], "labels": ["travel"]}',
         '{"text": "in Oslo", "ents": [], "spans": {"sc": [[3, 7, "LOC"]]}}',
         '{"text": "😀 Oslo", "spans": [[2, 6, "LOC"]]}',
+        '{"text": "in Oslo", "spans": [[3.0, "7", "LOC"]]}',
         f"\ufeff\r\n{GOOD}\r\n  \r\n",
     ],
 )
@@ -59,6 +60,8 @@ def test_each_shape_gives_the_same_spans(read, line):
         ('{"text": "in Oslo",', "not valid JSON"),
         ('{"text": "Oslo", "spans": {"start": 0, "end": 4, "label": "LOC"}}', "square brackets"),
         ('{"text": "😀 Oslo now", "label": [[3, 7, "LOC"]]}', "offsets are unclear"),
+        ('{"text": "in Oslo", "spans": [[3.5, 7, "LOC"]]}', "cannot read the span"),
+        ('{"text": "in Oslo", "spans": [[3, 7, "Loc"]]}', "'Loc' is spelt 'LOC' in .*line 1"),
         ("[1, 2]", "expected an object"),
         ('{"body": "in Oslo"}', 'expected a "text"'),
         ('{"text": "in Oslo", "spans": [[3, 9, "LOC"]]}', "within the text's 7 characters"),
