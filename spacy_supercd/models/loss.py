@@ -10,8 +10,6 @@ from torch.nn.functional import softplus
 
 from .layout import Layout
 
-MENTION_WEIGHT = 2.0  # gold spans are one candidate in a hundred
-
 
 @dataclass(frozen=True)
 class Targets:
@@ -51,7 +49,9 @@ class Targets:
             self.unmarked[row - back, back:] = False
 
 
-def span_loss(mention: Tensor, types: Tensor, targets: Targets) -> Tensor:
+def span_loss(
+    mention: Tensor, types: Tensor, targets: Targets, mention_weight: float = 1.0
+) -> Tensor:
     """The negative log-likelihood of an annotation, summed over spans.
 
     An unmarked span costs `-log(1 - p(mention) * sum of p(type) over the annotated types)`, so a
@@ -61,10 +61,11 @@ def span_loss(mention: Tensor, types: Tensor, targets: Targets) -> Tensor:
         mention: Logits. Shape [words, max_width].
         types: Logits. Shape [words, max_width, labels + 1].
         targets: The annotation.
+        mention_weight: How much more it costs to miss a mention than to invent one.
     """
     types = types.log_softmax(-1)
     row, column, label = targets.gold.to(types.device).T
-    marked = MENTION_WEIGHT * softplus(-mention[row, column]) - types[row, column, label]
+    marked = mention_weight * softplus(-mention[row, column]) - types[row, column, label]
     annotated = targets.annotated.to(types.device)[:, None]
     log_other = types.masked_fill(annotated, -1e4).logsumexp(-1)  # [words, max_width]
     unmarked = softplus(mention) - softplus(mention + log_other)

@@ -23,6 +23,7 @@ from .sources import Source
 
 BATCHES_A_STEP = 2  # each batch is from one corpus, and a step should see more than one
 WARM_UP = 0.04
+MENTION_WEIGHT = 2.0  # a starter should lean to recall: a user's types are not its corpora's
 
 logger = logging.getLogger("spacy_supercd")
 
@@ -62,7 +63,7 @@ class SourceModel(nn.Module):
             targets.annotated[layout.rows(doc), -1] = complete
         mention = logits[..., self.detectors.index(source.settings.detector)]
         types = logits[..., self.columns[number] : self.columns[number + 1]]
-        return span_loss(mention, types, targets)
+        return span_loss(mention, types, targets, MENTION_WEIGHT)
 
 
 def pretrain_spans(recipe: Recipe, sources: list[Source], checkpoint: Path) -> SourceModel:

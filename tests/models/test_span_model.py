@@ -5,7 +5,7 @@ import torch
 from spacy.tokens import Span
 
 from spacy_supercd.models.layout import Layout
-from spacy_supercd.models.loss import MENTION_WEIGHT, Targets, span_loss
+from spacy_supercd.models.loss import Targets, span_loss
 from spacy_supercd.models.span_model import BiaffinePooling, SpanModel, SpanSizes
 
 
@@ -48,8 +48,8 @@ def test_a_gold_span_costs_its_mention_and_its_type(blank):
     doc = blank("  word")
     targets = Targets.build(Layout([doc]), ["A", "B"], 1, [[Span(doc, 1, 2, "B")]], [["A", "B"]])
     types = torch.tensor([[[0.5, 0.3, 0.2]]]).log()
-    loss = span_loss(torch.tensor([[0.6]]).logit(), types, targets)
-    assert loss.item() == pytest.approx(-MENTION_WEIGHT * math.log(0.6) - math.log(0.3))
+    loss = span_loss(torch.tensor([[0.6]]).logit(), types, targets, mention_weight=2)
+    assert loss.item() == pytest.approx(-2 * math.log(0.6) - math.log(0.3))
 
 
 def test_no_candidate_crosses_from_one_doc_to_the_next(blank):
