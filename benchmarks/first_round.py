@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 
 import spacy_supercd as supercd
 
-SEED_SETS = 3
+SEED_SETS = 5
 
 
 def score(nlp: Language, examples: list[Doc], test: list[Doc]) -> float:

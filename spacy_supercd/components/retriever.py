@@ -15,6 +15,7 @@ from ..corpus.gold import as_docs, label_set
 from ..corpus.records import CharSpan, char_spans, overlap_keys
 from ..corpus.sentences import sentence_spans
 from ..errors import SupercdError
+from ..models.layout import batch_docs
 from ..models.starter import Starter
 from ..retrieval.judgement import Judgement
 from ..retrieval.mentions import MentionEncoder, Mentions
@@ -82,11 +83,12 @@ class SuperpositionRetriever(Pipe):
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
         """Do the same for a stream of Docs."""
-        for docs in minibatch(stream, min(batch_size, 128)):
-            mentions = self.encoder.encode(docs)
-            for number, doc in enumerate(docs):
-                self._annotate(doc, mentions[mentions.texts == number])
-                yield doc
+        for docs in minibatch(stream, batch_size):
+            for batch in batch_docs(docs):
+                mentions = self.encoder.encode([docs[i] for i in batch])
+                for number, i in enumerate(batch):
+                    self._annotate(docs[i], mentions[mentions.texts == number])
+            yield from docs
 
     def _annotate(self, doc: Doc, mentions: Mentions) -> None:
         taxonomy = self.encoder.taxonomy

@@ -1,7 +1,6 @@
 """`bsr_span_ner`: a trainable span-based entity recogniser."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import islice
 from typing import Any
 
 import numpy
@@ -10,6 +9,7 @@ from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc, Span, SpanGroup
 from spacy.training import Example, validate_examples, validate_get_examples
+from spacy.training.batchers import minibatch_by_words
 from spacy.vocab import Vocab
 from thinc.api import Optimizer, set_dropout_rate, torch2xp, xp2torch
 from thinc.types import Floats3d
@@ -17,15 +17,12 @@ from thinc.types import Floats3d
 from ..corpus.gold import annotated_labels, gold_spans, unknown_tokens
 from ..errors import SupercdError
 from ..models.bsr import BSR, is_initialized
-from ..models.layout import Layout
+from ..models.layout import BATCH_TOKENS, Layout, batch_docs
 from ..models.loss import Targets, span_loss
 from ..models.span_model import WIDTHS
-from ..models.transformer import batch_by_length
 from .decoding import Candidate, flat, nested
 
 DOUBT = 0.05  # the least probability at which a span is worth a second look
-BATCH_TOKENS = 8192  # however large spaCy's batch, memory stays flat
-SAMPLE_TEXTS = 100  # how many the model initialises from
 
 
 class SpanNER(TrainablePipe):
@@ -110,7 +107,7 @@ class SpanNER(TrainablePipe):
                 f"doc.ents. Their span groups are {sorted(keys)}."
             )
         with_words = (example for example in get_examples() if example.predicted.text.strip())
-        sample = list(islice(with_words, SAMPLE_TEXTS))
+        sample = next(minibatch_by_words(with_words, BATCH_TOKENS))
         layout = Layout([example.predicted for example in sample])
         targets = self._targets(sample, layout, labels, max_width)
         self.model.initialize(X=(layout, max_width), Y=targets)  # type: ignore[arg-type]
@@ -122,7 +119,7 @@ class SpanNER(TrainablePipe):
             raise SupercdError(f"{self.name} is untrained: call supercd.fit(nlp, examples) first.")
         docs = list(docs)
         found: list[list[Candidate]] = [[] for _ in docs]
-        for batch in batch_by_length([len(doc) for doc in docs], BATCH_TOKENS):
+        for batch in batch_docs(docs):
             layout = Layout([docs[i] for i in batch])
             if len(layout):
                 for i, candidates in zip(batch, self._candidates(layout), strict=True):

@@ -1,6 +1,6 @@
 """How a batch of Docs lies in the span model's arrays."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy
 import torch
@@ -8,6 +8,9 @@ from spacy.tokens import Doc, Span
 from torch import Tensor
 
 from ..corpus.sentences import split_sentences
+from .transformer import batch_by_length
+
+BATCH_TOKENS = 8192
 
 
 class Layout:
@@ -66,3 +69,8 @@ class Layout:
         for i, (row, column) in enumerate(self.places(spans).tolist()):
             means[i] = words[row : row + column + 1].sum(0) / max(column + 1, 1)
         return means
+
+
+def batch_docs(docs: Sequence[Doc]) -> Iterator[list[int]]:
+    """Group the positions of Docs so that memory stays flat, however many and long they are."""
+    return batch_by_length([len(doc) for doc in docs], BATCH_TOKENS)

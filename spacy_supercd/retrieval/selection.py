@@ -10,10 +10,10 @@ from itertools import islice
 import numpy
 from numpy.typing import NDArray
 from spacy.tokens import Doc
-from spacy.util import minibatch
 
 from ..corpus.gold import gold_spans
 from ..corpus.records import CharSpan, overlap_keys
+from ..models.layout import batch_docs
 from .judgement import Judge, Judgement
 from .mentions import MentionEncoder, Mentions
 from .pool import Pool
@@ -155,7 +155,8 @@ def _encode_examples(
 ) -> tuple[Mentions, dict[str, tuple[Mentions, list[str]]]]:
     """Every mention of the examples, marked or not; and each label's, with their words."""
     tables, marked, gold = [], [], []
-    for docs in minibatch(examples, 256):
+    for batch in batch_docs(examples):
+        docs = [examples[i] for i in sorted(batch)]
         spans = [span for doc in docs for span in gold_spans(doc)]
         tables.append(encoder.encode(docs, spans))
         marked.append(tables[-1][numpy.arange(len(spans))])
