@@ -5,7 +5,7 @@ description: >-
   The language is set in configs/default.cfg.
 
 vars:
-  name: "ner" # of the Doccano project and of the package
+  name: "ner" # of the Doccano project and the package: letters, digits and _
   version: "0.1.0"
   seeds: "assets/seeds.jsonl" # about five annotated examples a label
   texts: "assets/texts" # raw text: a file or a folder
@@ -16,8 +16,8 @@ vars:
   doccano_url: ""
 
 workflows:
-  ask: [index, train, evaluate, retrieve, push]
-  ask-terminal: [index, train, evaluate, retrieve, annotate]
+  ask: [train, evaluate, index, retrieve, push]
+  ask-terminal: [train, evaluate, index, retrieve, annotate]
   learn: [pull, train, evaluate]
   demo: [replay]
 
@@ -66,7 +66,7 @@ commands:
   - name: package
     help: "Build a wheel of the pipeline in packages/"
     script:
-      - 'python -m spacy_supercd package --name "${vars.name}" --version "${vars.version}"'
+      - 'python -m spacy_supercd package --seeds "${vars.seeds}" --name "${vars.name}" --version "${vars.version}"'
 
   - name: replay
     help: "Run two rounds on the bundled sample, apart from this project's files"

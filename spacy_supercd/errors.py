@@ -15,8 +15,8 @@ class Unreachable(SupercdError):
 
 
 def explain(error: "ValidationError") -> str:
-    """Put pydantic's first complaint on one line."""
-    first = error.errors()[0]
+    """Put one of pydantic's complaints on a line: an unknown key, as it may explain the rest."""
+    first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     field = ".".join(map(str, first["loc"]))
     cause = first["msg"].removeprefix("Value error, ")
     return f"{field}: {cause}" if field else cause

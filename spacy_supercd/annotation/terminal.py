@@ -87,7 +87,7 @@ def _apply(
         raise SupercdError(HELP)
     first, last = int(edit["first"]), int(edit["last"] or edit["first"])
     if not 1 <= first <= last <= len(words):
-        raise SupercdError(f"The words go from 1 to {len(words)}.")
+        raise SupercdError(f"The words go from 1 to {len(words)}. Give the first, then the last.")
     start, end = words[first - 1][0], words[last - 1][1]
     kept = [span for span in spans if edit["mode"] == "+" or span.end <= start or end <= span.start]
     if edit["mode"].lower() == "x":

@@ -100,8 +100,8 @@ def report(name: Name = None, test: Test = None) -> None:
 
 
 @app.command()
-def package(name: Name = None, version: Version = None) -> None:
+def package(seeds: Seeds = None, name: Name = None, version: Version = None) -> None:
     """Build a wheel of the pipeline in packages/."""
     from ..project import learning
 
-    _run(learning.package, name=name, version=version)
+    _run(learning.package, seeds=seeds, name=name, version=version)

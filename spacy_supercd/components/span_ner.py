@@ -107,7 +107,7 @@ class SpanNER(TrainablePipe):
                 f"doc.ents. Their span groups are {sorted(keys)}."
             )
         with_words = (example for example in get_examples() if example.predicted.text.strip())
-        sample = next(minibatch_by_words(with_words, BATCH_TOKENS))
+        sample = next(iter(minibatch_by_words(with_words, BATCH_TOKENS)))
         layout = Layout([example.predicted for example in sample])
         targets = self._targets(sample, layout, labels, max_width)
         self.model.initialize(X=(layout, max_width), Y=targets)  # type: ignore[arg-type]

@@ -42,8 +42,8 @@ class Transformer:
                 )
         except OSError as error:
             raise SupercdError(
-                f"Cannot load the encoder {name}. Its first use needs access to huggingface.co, "
-                f"or a copy in the Hugging Face cache (HF_HOME). The cause: {error}"
+                f"Cannot load the encoder {name}. It must be a folder, a model in the Hugging "
+                f"Face cache (HF_HOME), or one that huggingface.co can serve. The cause: {error}"
             ) from error
         return cls(tokenizer, network.requires_grad_(False))
 

@@ -4,14 +4,16 @@ import logging
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from importlib.metadata import version
 from pathlib import Path
 from shutil import move
 
 import spacy
 from spacy.cli.package import package as build_package
+from spacy.tokens import Doc
 
-from ..corpus.gold import fingerprint, label_set
+from ..corpus.gold import fingerprint, gold_spans
 from ..errors import SupercdError
 from ..models.starter import Starter
 from ..report.page import render_report
@@ -27,10 +29,7 @@ logger = logging.getLogger("spacy_supercd")
 def train(project: Project) -> str:
     """Train afresh on the seeds and all rounds, unless nothing has changed."""
     examples = project.examples()
-    labels = label_set(examples)
-    starter = Starter.find(project.starter, project.reader.lang)
-    setup = [project.config.to_str(), version("spacy-supercd"), starter.fingerprint]
-    inputs = digest(repr([*setup, fingerprint(examples)]))
+    inputs = _inputs(project, examples)
     if project.model_info().get("fingerprint") == inputs:
         return "The pipeline is up to date: it has learnt from every annotation."
     nlp = project.new_pipeline()
@@ -42,7 +41,9 @@ def train(project: Project) -> str:
         "texts": len(examples),
     }
     project.save_model(nlp)
-    return f"Trained on {count(len(examples), 'text')}, for {', '.join(labels)}."
+    spans = Counter(span.label_ for doc in examples for span in gold_spans(doc))
+    by_label = ", ".join(f"{number} {label}" for label, number in sorted(spans.items()))
+    return f"Trained on {count(len(examples), 'text')}, with {by_label}."
 
 
 def evaluate(project: Project) -> str:
@@ -76,8 +77,10 @@ def report(project: Project) -> str:
 def package(project: Project) -> str:
     """Build a wheel of the trained pipeline."""
     model, packages = project.require_model().absolute(), project.folder / "packages"
+    if project.model_info()["fingerprint"] != _inputs(project, project.examples()):
+        raise SupercdError("The pipeline is out of date. Run `spacy project run train` first.")
     packages.mkdir(exist_ok=True)
-    logger.info("Building the wheel")
+    logger.info("Building the wheel, which takes about a minute")
     with tempfile.TemporaryDirectory(dir=packages.absolute()) as scratch:
         build_package(
             model,
@@ -97,6 +100,13 @@ def package(project: Project) -> str:
     return f"Built {packages / wheel.name}."
 
 
+def _inputs(project: Project, examples: list[Doc]) -> str:
+    """A hash of everything that decides the trained pipeline."""
+    starter = Starter.find(project.starter, project.reader.lang)
+    setup = [project.config.to_str(), version("spacy-supercd"), starter.fingerprint]
+    return digest(repr([*setup, fingerprint(examples)]))
+
+
 def _history(project: Project) -> list[Scores]:
     """The scores on today's test set."""
     test_set = fingerprint(project.test_docs)
@@ -105,7 +115,10 @@ def _history(project: Project) -> list[Scores]:
 
 def _table(history: list[Scores]) -> str:
     """Each round's scores, then the last one's by label."""
-    rows = [(each.title, each.ents_p, each.ents_r, each.ents_f) for each in history]
+    rows = [
+        (f"{each.title} ({count(each.texts, 'text')})", each.ents_p, each.ents_r, each.ents_f)
+        for each in history
+    ]
     rows += [(f"  {label}", s.p, s.r, s.f) for label, s in history[-1].ents_per_type.items()]
     width = max(len(name) for name, *_ in rows)
     lines = [

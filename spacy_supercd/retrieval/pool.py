@@ -80,7 +80,9 @@ class Pool:
         try:
             listing = Listing.model_validate_json((folder / LISTING).read_bytes())
         except (OSError, ValidationError):
-            raise SupercdError(f"{folder}: no pool is here. Index your texts first.") from None
+            raise SupercdError(
+                f"{folder}: not an indexed pool. Index your texts, or pass a list of them."
+            ) from None
         if listing.fingerprint != _fingerprint(nlp, encoder):
             raise SupercdError(f"{folder}: made with another starter or tokenizer. Index again.")
         return cls._assemble(listing.sentences, _read_shards(folder, listing.fingerprint), encoder)

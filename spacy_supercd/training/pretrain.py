@@ -11,13 +11,15 @@ from .pretrain_spans import pretrain_spans
 from .recipe import Recipe
 from .sources import Source, draw_sources
 
+SPANS = "spans.pt"
+
 
 def pretrain(recipe: Recipe, output: Path, checkpoints: Path) -> Starter:
     """Train both stages, going on from whatever an earlier run left in `checkpoints`."""
     sources = draw_sources(recipe)
     taxonomy, concepts = label_mentions(recipe, sources)
     _claim(checkpoints, recipe, sources)
-    source_model = pretrain_spans(recipe, sources, checkpoints / "spans.pt")
+    source_model = pretrain_spans(recipe, sources, checkpoints / SPANS)
     vectors = encode_mentions(source_model.transformer, sources, checkpoints)
     manifest = Manifest(
         encoder=recipe.encoder.name,
@@ -45,7 +47,11 @@ def _claim(checkpoints: Path, recipe: Recipe, sources: list[Source]) -> None:
     # The concept settings are free to change, as no checkpoint depends on them.
     run = digest(recipe.model_dump_json(exclude={"concepts"}) + fingerprint(docs))
     marker = checkpoints / "run.txt"
-    if marker.exists() and marker.read_text(encoding="utf-8") != run:
+    if (
+        marker.exists()
+        and (checkpoints / SPANS).exists()
+        and marker.read_text(encoding="utf-8") != run
+    ):
         raise SupercdError(
             f"{checkpoints} holds a run with another recipe or other corpora. "
             "Delete it, or name another folder with --checkpoints."

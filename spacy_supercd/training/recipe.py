@@ -13,7 +13,7 @@ from pydantic import (
     PositiveInt,
     ValidationError,
 )
-from spacy.util import load_config
+from spacy.util import dot_to_dict, load_config
 
 from ..errors import SupercdError, explain
 from ..models.span_model import SpanSizes
@@ -80,7 +80,8 @@ class Recipe(Section):
     def load(cls, path: Path, overrides: dict[str, Any]) -> "Recipe":
         """Read a recipe, with overrides such as `{"paths.data": "corpora"}`."""
         try:
-            return cls(**load_config(path, overrides=overrides, interpolate=True))
+            # spaCy's own overrides need their section to be in the file.
+            return cls(**load_config(path).merge(dot_to_dict(overrides)).interpolate())
         except ValidationError as error:
             raise SupercdError(f"{path}: {explain(error)}") from None
         except ConfigValidationError as error:

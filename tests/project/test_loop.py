@@ -82,7 +82,7 @@ def test_rounds_go_on_until_the_pool_is_used_up(folder, gold, sample):
     assert "Every sentence of the pool has been used" in ask(project)
     asked = [task.text for each in project.rounds() for task in each.tasks]
     assert sorted(asked) == sorted(doc.text for doc in gold[10:])
-    assert [line.split("  ")[0] for line in learning.evaluate(project).splitlines()[2:4]] == [
+    assert [line.split(" (")[0] for line in learning.evaluate(project).splitlines()[2:4]] == [
         "Seeds",
         "Round 2",
     ]
@@ -110,6 +110,14 @@ def test_the_package_holds_the_pipeline_and_none_of_the_text(folder, tmp_path):
         assert b"Requires-Dist: spacy-supercd" in wheel.read("en_ner-1.2.0.dist-info/METADATA")
         wheel.extractall(tmp_path / "installed")
     assert spacy.load(tmp_path / "installed/en_ner/en_ner-1.2.0").pipe_names == ["bsr_span_ner"]
+
+
+def test_a_pipeline_that_lacks_an_annotation_is_not_packaged(folder, gold):
+    project = Project(folder, budget=1)
+    ask(project)
+    asking.collect(project, Replay(gold))
+    with pytest.raises(supercd.SupercdError, match="out of date"):
+        learning.package(project)
 
 
 def test_bad_input_gets_one_line_and_costs_no_model(folder, run):

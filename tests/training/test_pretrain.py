@@ -1,5 +1,7 @@
 import json
 import random
+import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -112,6 +114,22 @@ def test_each_shipped_starter_matches_its_recipe(lang):
     manifest = Starter.find("auto", lang).manifest
     assert (manifest.encoder, manifest.revision) == (recipe.encoder.name, recipe.encoder.revision)
     assert not any("/eval/" in str(path) for each in recipe.corpora.values() for path in each.files)
+
+
+def test_the_documented_recipe_runs_after_a_false_start(tiny_encoder, sample, tmp_path, run):
+    manual = (CONFIGS.parent / "docs/starters.md").read_text("utf-8")
+    (tmp_path / "recipe.cfg").write_text(re.search(r"```ini\n(.*?)```", manual, re.S)[1])
+    shutil.copy(sample / "texts.jsonl", tmp_path / "contracts.jsonl")
+    command = ["-m", "spacy_supercd", "pretrain", "recipe.cfg", "mine", "--concepts.steps", "2"]
+    failed = run(*command, "--encoder.name", "./absent", cwd=tmp_path, check=False)
+    assert "Error: Cannot load the encoder ./absent" in failed.stderr
+    run(*command, "--encoder.name", tiny_encoder, cwd=tmp_path)
+    assert Starter(tmp_path / "mine").taxonomy.names == ["dish", "landform", "school"]
+
+
+def test_overrides_reach_interpolated_paths():
+    recipe = Recipe.load(CONFIGS / "starter_en.cfg", {"paths.data": "elsewhere"})
+    assert recipe.corpora["btc"].files == [Path("elsewhere/source/btc.jsonl.gz")]
 
 
 def test_a_misspelt_setting_is_refused():

@@ -72,7 +72,7 @@ class LocalServer:
         """Install Doccano if need be, and serve on loopback until the block ends."""
         self.data.mkdir(mode=0o700, parents=True, exist_ok=True)
         if self._is_running():
-            raise SupercdError(f"Doccano is running already. Its address is in {self.login_file}.")
+            raise SupercdError(f"Doccano is running already, with its data in {self.data}.")
         with self._lock:
             _check_free(port)
             python = self._install()
@@ -128,7 +128,7 @@ class LocalServer:
         write_atomically(self.login_file, json.dumps(login, indent=1), mode=0o600)
         # Doccano obeys common variables: an inherited DATABASE_URL would have it migrate another
         # program's database.
-        inherited = ("PATH", "HOME", "LANG", "TMPDIR", "SYSTEMROOT", "TEMP", "USERPROFILE")
+        inherited = ("PATH", "LD_LIBRARY_PATH", "HOME", "LANG", "TMPDIR", "SYSTEMROOT", "TEMP")
         return {name: os.environ[name] for name in inherited if name in os.environ} | {
             "DOCCANO_HOME": str(self.data),
             "DEBUG": "False",
