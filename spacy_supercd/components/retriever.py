@@ -21,6 +21,7 @@ from ..retrieval.judgement import Judgement
 from ..retrieval.mentions import MentionEncoder, Mentions
 from ..retrieval.pool import Pool
 from ..retrieval.selection import Pick, select
+from ..util import progress
 from .decoding import Candidate
 from .span_ner import SpanNER
 
@@ -110,7 +111,8 @@ class SuperpositionRetriever(Pipe):
             if isinstance(pipe, SuperpositionRetriever)
             or (isinstance(pipe, SpanNER) and not pipe.is_initialized)
         ]
-        return [self._read(doc) for doc in self.nlp.pipe(texts, disable=idle)]
+        docs = self.nlp.pipe(texts, disable=idle, batch_size=128)
+        return [self._read(doc) for doc in progress(docs, "Scoring", total=len(texts))]
 
     def _read(self, doc: Doc) -> Judgement:
         """Gather what earlier components wrote on a Doc."""

@@ -17,7 +17,7 @@ from spacy.tokens import Doc
 from ..annotation.rounds import Round, read_rounds
 from ..components.retriever import SuperpositionRetriever
 from ..corpus.alignment import make_doc
-from ..corpus.gold import label_set
+from ..corpus.gold import declare_labels, label_set
 from ..corpus.readers import read_docs
 from ..errors import SupercdError
 from .settings import Settings
@@ -74,6 +74,7 @@ class Project:
                 f"{path}: no labelled span. Write about five lines a label, such as\n"
                 '{"text": "She left Inderkum High.", "spans": [[9, 22, "SCHOOL"]]}'
             )
+        declare_labels(docs)  # they say nothing of a label that was added in Doccano
         return docs
 
     @cached_property

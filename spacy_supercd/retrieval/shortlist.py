@@ -13,6 +13,7 @@ from .queries import build_queries, common_concepts
 
 DEPTH = 400  # hits a query
 LOOKALIKE_EXAMPLES = 20
+MIN_SIMILARITY = 0.6  # below it, "resembles" would be no true reason
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,11 @@ class Searcher:
         keys, names = self.encoder.keys(examples)[-LOOKALIKE_EXAMPLES:], names[-LOOKALIKE_EXAMPLES:]
         rows = numpy.unique(self.index.search(keys, DEPTH // len(keys)))
         similarity = self.keys[rows] @ keys.T  # [rows, examples]
-        fits = similarity.max(1).clip(0) * kind[rows]
+        fits = similarity.max(1) * (similarity.max(1) > MIN_SIMILARITY) * kind[rows]
         return [
             Hit(label, None, f"resembles “{names[nearest]}”", row, fit)
             for row, nearest, fit in zip(rows, similarity.argmax(1), fits, strict=True)
+            if fit > 0
         ]
 
     def shortlist(self, questions: dict[str, list[list[Hit]]], size: int) -> list[Hit]:

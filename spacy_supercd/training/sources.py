@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import spacy
 from spacy.tokens import Doc
 
-from ..corpus.gold import SPANS_KEY, annotated_labels, gold_spans, label_set
+from ..corpus.gold import declare_labels, label_set
 from ..corpus.readers import read_docs
 from ..errors import SupercdError
 from ..util import progress
@@ -41,7 +41,7 @@ def draw_sources(recipe: Recipe) -> list[Source]:
         for path in settings.files:
             found = [doc for doc in read_docs(path, nlp, annotated=True) if doc.text.strip()]
             if settings.partial:
-                _declare_labels(found)
+                declare_labels(found)
             docs += [doc for doc in found if held_out.isdisjoint(_runs(doc))]
         random.Random(recipe.training.seed).shuffle(docs)
         if not label_set(docs):
@@ -49,15 +49,6 @@ def draw_sources(recipe: Recipe) -> list[Source]:
         drawn, for_concepts = docs[: settings.sentences], docs[: settings.concept_sentences]
         sources.append(Source(name, settings, drawn, label_set(drawn), for_concepts))
     return sources
-
-
-def _declare_labels(docs: list[Doc]) -> None:
-    """Mark a file's texts as annotated for the labels that occur in it, and no others."""
-    labels = label_set(docs)
-    for doc in docs:
-        known = annotated_labels(doc, labels)
-        doc.spans[SPANS_KEY] = gold_spans(doc)
-        doc.spans[SPANS_KEY].attrs["labels"] = known
 
 
 def _runs(doc: Doc) -> set[int]:

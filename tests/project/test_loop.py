@@ -8,6 +8,7 @@ import spacy
 import spacy_supercd as supercd
 from spacy_supercd.annotation.doccano.offsets import to_utf16
 from spacy_supercd.annotation.replay import Replay
+from spacy_supercd.corpus.gold import annotated_labels
 from spacy_supercd.project import asking, learning
 from spacy_supercd.project.folder import Project
 from spacy_supercd.project.template import init
@@ -118,6 +119,10 @@ def test_a_pipeline_that_lacks_an_annotation_is_not_packaged(folder, gold):
     asking.collect(project, Replay(gold))
     with pytest.raises(supercd.SupercdError, match="out of date"):
         learning.package(project)
+
+
+def test_seeds_are_no_negatives_for_a_label_that_they_lack(folder):
+    assert annotated_labels(Project(folder).examples()[0], ["DISH", "LATER"]) == ["DISH"]
 
 
 def test_bad_input_gets_one_line_and_costs_no_model(folder, run):
