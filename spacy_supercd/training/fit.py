@@ -18,7 +18,7 @@ from ..models.encoder import forget_features
 from ..util import progress
 
 BATCH_WORDS = 192
-MIN_STEPS = 60
+MIN_STEPS = 100
 LEARN_RATE = 5e-4
 
 logger = logging.getLogger("spacy_supercd")
