@@ -9,7 +9,7 @@ from spacy.tokens import Doc
 from thinc.api import Model, get_torch_default_device
 from thinc.types import Floats2d
 
-from ..corpus.sentences import split_sentences
+from .layout import Layout
 from .transformer import Transformer
 
 Encoder = Model[list[Doc], list[Floats2d]]
@@ -97,13 +97,10 @@ def _encode(encoder: Encoder, docs: list[Doc]) -> Iterable[numpy.ndarray]:
     transformer = Transformer(holder.tokenizer, holder.transformer)
     if transformer.network.training:  # as spacy-transformers leaves it after loading
         transformer.for_inference()
-    by_doc = [split_sentences(doc, max_words=None) for doc in docs]
+    layout = Layout(docs, max_words=None)  # the transformer has overlapping windows of its own
     with torch.no_grad():
-        words = transformer.encode([sentence for sentences in by_doc for sentence in sentences])
-    rows = [[word.i for sentence in sentences for word in sentence] for sentences in by_doc]
-    for doc, places, vectors in zip(
-        docs, rows, words.cpu().split(list(map(len, rows))), strict=True
-    ):
+        words = transformer.encode(layout.sentences).cpu().numpy()
+    for number, doc in enumerate(docs):
         tokens = numpy.zeros((len(doc), transformer.width), dtype="float32")
-        tokens[places] = vectors.numpy()
+        tokens[layout.tokens[number]] = words[layout.rows(number)]
         yield tokens

@@ -7,7 +7,7 @@ import torch
 from spacy.tokens import Doc, Span
 from torch import Tensor
 
-from ..corpus.sentences import split_sentences
+from ..corpus.sentences import LONG_SENTENCE, split_sentences
 from .transformer import batch_by_length
 
 BATCH_TOKENS = 8192
@@ -20,10 +20,10 @@ class Layout:
     from one sentence to the next, so a wrong sentence break never hides an entity.
     """
 
-    def __init__(self, docs: Sequence[Doc]) -> None:
+    def __init__(self, docs: Sequence[Doc], max_words: int | None = LONG_SENTENCE) -> None:
         self.docs = docs
         self.numbers = {doc: number for number, doc in enumerate(docs)}
-        by_doc = [split_sentences(doc) for doc in docs]
+        by_doc = [split_sentences(doc, max_words) for doc in docs]
         self.sentences = [sentence for sentences in by_doc for sentence in sentences]
         self.lengths = [len(sentence) for sentence in self.sentences]
         # For each Doc, the index of the token that each word is.

@@ -34,7 +34,8 @@ def retrieve(project: Project) -> str:
             f"{_waiting(rounds)} A new one starts once they are annotated and `learn` has run, "
             "or `supercd close` has skipped them."
         )
-    retriever = project.retriever(spacy.load(project.require_model()))
+    project.require_model()
+    retriever = project.retriever(spacy.load(project.model_path))
     asked = [task.text for each in rounds for task in each.tasks]
     picks = retriever.select(
         project.examples(),

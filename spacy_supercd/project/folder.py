@@ -121,11 +121,11 @@ class Project:
         except (FileNotFoundError, ValueError, KeyError):
             return {}
 
-    def require_model(self) -> Path:
-        """The folder of the trained pipeline."""
-        if not self.model_info():
+    def require_model(self) -> dict[str, Any]:
+        """The same, for a step that cannot do without a pipeline."""
+        if not (info := self.model_info()):
             raise SupercdError("There is no trained pipeline yet. Run `spacy project run train`.")
-        return self.model_path
+        return info
 
     def save_model(self, nlp: Language) -> None:
         """Replace the pipeline so that a crash leaves a whole one or none, never a mixture."""

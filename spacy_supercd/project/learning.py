@@ -52,32 +52,33 @@ def evaluate(project: Project) -> str:
         if not (estimates := score_suggestions(project.rounds())):
             return "There is no test set, so scores come once a round is annotated."
         return f"{ESTIMATE}\n{_table(estimates)}"
-    path, info = project.require_model(), project.model_info()
-    history = _history(project)
+    info, test_set = project.require_model(), fingerprint(project.test_docs)
+    history = _history(project, test_set)
     if not history or history[-1].model != info["fingerprint"]:
         latest = Scores(
-            **evaluation.evaluate(spacy.load(path), project.test_docs),
+            **evaluation.evaluate(spacy.load(project.model_path), project.test_docs),
             round=info["round"],
             texts=info["texts"],
             model=info["fingerprint"],
-            test_set=fingerprint(project.test_docs),
+            test_set=test_set,
         )
         add_scores(project.scores_path, latest)
-    return f"On the {count(len(project.test_docs), 'test text')}:\n{_table(_history(project))}"
+        history = _history(project, test_set)
+    return f"On the {count(len(project.test_docs), 'test text')}:\n{_table(history)}"
 
 
 def report(project: Project) -> str:
     """Write the scores and the rounds as one web page."""
     path = project.folder / "report.html"
-    history = _history(project)
+    history = _history(project, fingerprint(project.test_docs))
     write_atomically(path, render_report(project.settings.name, project.rounds(), history))
     return f"Wrote {path}."
 
 
 def package(project: Project) -> str:
     """Build a wheel of the trained pipeline."""
-    model, packages = project.require_model().absolute(), project.folder / "packages"
-    if project.model_info()["fingerprint"] != _inputs(project, project.examples()):
+    model, packages = project.model_path.absolute(), project.folder / "packages"
+    if project.require_model()["fingerprint"] != _inputs(project, project.examples()):
         raise SupercdError("The pipeline is out of date. Run `spacy project run train` first.")
     packages.mkdir(exist_ok=True)
     logger.info("Building the wheel, which takes about a minute")
@@ -107,9 +108,8 @@ def _inputs(project: Project, examples: list[Doc]) -> str:
     return digest(repr([*setup, fingerprint(examples)]))
 
 
-def _history(project: Project) -> list[Scores]:
-    """The scores on today's test set."""
-    test_set = fingerprint(project.test_docs)
+def _history(project: Project, test_set: str) -> list[Scores]:
+    """The scores on the test set with this fingerprint."""
     return [each for each in read_history(project.scores_path) if each.test_set == test_set]
 
 

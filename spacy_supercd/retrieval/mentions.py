@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy
 import torch
@@ -12,6 +13,7 @@ from ..models.concept_model import MENTION_WIDTH
 from ..models.layout import Layout
 from ..models.span_model import WIDTHS
 from ..models.starter import Starter
+from ..models.transformer import Transformer
 
 # Low, and for any of the starter's detectors: a user's type may be no name at all.
 MIN_PROBABILITY = 0.25
@@ -50,8 +52,13 @@ class MentionEncoder:
         self.fingerprint = starter.fingerprint
         self.taxonomy = starter.taxonomy
         self.concept_model = starter.concept_model()
-        self._transformer = starter.transformer().for_inference()
+        self._starter = starter
         self._span_model = starter.span_model()
+
+    @cached_property
+    def _transformer(self) -> Transformer:
+        """Loaded late, as a pool that is up to date needs none."""
+        return self._starter.transformer().for_inference()
 
     @torch.no_grad()
     def encode(self, docs: Sequence[Doc], given: Sequence[Span] = ()) -> Mentions:

@@ -17,7 +17,7 @@ from ..models.layout import batch_docs
 from .coverage import Coverage
 from .judgement import Judge, Judgement
 from .mentions import MentionEncoder, Mentions
-from .pool import Pool
+from .pool import Pool, Sentence
 from .shortlist import Hit, Searcher, interleave
 
 SHORTLIST = 8  # sentences that the user's model reads, for each one picked
@@ -27,12 +27,9 @@ LEFT_OVER = "drawn at random: the questions have no more answers"
 
 
 @dataclass(frozen=True)
-class Pick:
+class Pick(Sentence):
     """A sentence worth annotating."""
 
-    text: str
-    index: int  # the position in the pool of the text that it came from
-    start: int  # its first character there
     reason: str
     mention: str | None  # the words that the reason is about
     suggestions: list[CharSpan]  # the current model's entities

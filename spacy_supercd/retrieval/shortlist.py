@@ -64,7 +64,8 @@ class Searcher:
         keys, names = self.encoder.keys(examples)[-LOOKALIKE_EXAMPLES:], names[-LOOKALIKE_EXAMPLES:]
         rows = numpy.unique(self.index.search(keys, DEPTH // len(keys)))
         similarity = self.keys[rows] @ keys.T  # [rows, examples]
-        fits = similarity.max(1) * (similarity.max(1) > MIN_SIMILARITY) * kind[rows]
+        closest = similarity.max(1)
+        fits = closest * (closest > MIN_SIMILARITY) * kind[rows]
         return [
             Hit(label, None, f"resembles “{names[nearest]}”", row, fit)
             for row, nearest, fit in zip(rows, similarity.argmax(1), fits, strict=True)
