@@ -3,19 +3,18 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import Any
 
+import numpy
 import torch
 from spacy.tokens import Token
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from ..errors import SupercdError
+from .pieces import cut_windows
 
-WINDOW = 128  # word pieces
-OVERLAP = 32
-BATCH = 1024
+BATCH = 1024  # word pieces
 
 
 @dataclass
@@ -31,9 +30,7 @@ class Transformer:
         from transformers import AutoConfig, AutoModel, AutoTokenizer
 
         try:
-            tokenizer = AutoTokenizer.from_pretrained(
-                name, revision=revision, add_prefix_space=True
-            )
+            tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
             config = AutoConfig.from_pretrained(name, revision=revision)
             config.num_hidden_layers = min(layers, config.num_hidden_layers)  # more would be random
             with _quiet_loading():
@@ -64,36 +61,22 @@ class Transformer:
         Returns:
             Shape [words, width], float32, in the order of the input.
         """
-        starts = [0, *accumulate(map(len, sentences))]
         device = self.network.device
-        # The extra last row takes special pieces and padding.
-        spare = starts[-1]
-        sums = torch.zeros(spare + 1, self.width, device=device)
-        counts = torch.zeros(spare + 1, 1, device=device)
+        sums = torch.zeros(sum(map(len, sentences)), self.width, device=device)
+        counts = torch.zeros(len(sums), device=device)
         if not sentences:
-            return sums[:-1]
-        windows = self.tokenizer(
-            [[word.text for word in sentence] for sentence in sentences],
-            is_split_into_words=True,
-            split_special_tokens=True,
-            truncation=True,
-            max_length=WINDOW,
-            stride=OVERLAP,
-            return_overflowing_tokens=True,
-        )
-        pieces = [torch.tensor(ids, device=device) for ids in windows["input_ids"]]
-        owners = [
-            torch.tensor([spare if w is None else starts[s] + w for w in windows.word_ids(i)])
-            for i, s in enumerate(windows["overflow_to_sample_mapping"])
-        ]
-        for batch in batch_by_length([len(window) for window in pieces], BATCH):
-            ids = pad_sequence([pieces[i] for i in batch], True, self.tokenizer.pad_token_id)
-            mask = pad_sequence([torch.ones_like(pieces[i]) for i in batch], True)
-            rows = pad_sequence([owners[i] for i in batch], True, spare).flatten().to(device)
+            return sums
+        windows = cut_windows(self.tokenizer, [[word.text for word in s] for s in sentences])
+        for batch in batch_by_length([len(window.ids) for window in windows], BATCH):
+            pieces = [torch.tensor(windows[i].ids, device=device) for i in batch]
+            ids = pad_sequence(pieces, True, self.tokenizer.pad_token_id)
+            mask = pad_sequence([torch.ones_like(each) for each in pieces], True)
             states = self.network(input_ids=ids, attention_mask=mask).last_hidden_state
-            sums.index_add_(0, rows, states.flatten(0, 1).float())
-            counts.index_add_(0, rows, counts.new_ones(len(rows), 1))
-        return sums.div_(counts.clamp(min=1))[:-1]
+            rows = [n * ids.shape[1] + windows[i].pieces for n, i in enumerate(batch)]
+            words = torch.as_tensor(numpy.concatenate([windows[i].words for i in batch])).to(device)
+            sums.index_add_(0, words, states.flatten(0, 1)[numpy.concatenate(rows)].float())
+            counts.index_add_(0, words, counts.new_ones(len(words)))
+        return sums.div_(counts.clamp(min=1)[:, None])
 
 
 def batch_by_length(lengths: Sequence[int], size: int) -> Iterator[list[int]]:
