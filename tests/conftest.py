@@ -48,9 +48,8 @@ def tiny_encoder(tmp_path_factory, sample, blank):
     RobertaTokenizer.from_pretrained(folder).save_pretrained(folder)
     torch.manual_seed(0)
     sizes = {"hidden_size": 64, "num_attention_heads": 2, "intermediate_size": 64}
-    RobertaModel(RobertaConfig(vocab_size=1200, num_hidden_layers=2, **sizes)).save_pretrained(
-        folder
-    )
+    config = RobertaConfig(vocab_size=1200, num_hidden_layers=2, **sizes)
+    RobertaModel(config, add_pooling_layer=False).save_pretrained(folder)  # as roberta-base is
     return str(folder)
 
 

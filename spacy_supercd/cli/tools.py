@@ -54,6 +54,24 @@ def pretrain(
     typer.echo(f"Wrote a starter with {len(starter.taxonomy):,} concepts to {output}.")
 
 
+@app.command()
+def fit_starter(
+    corpus: Annotated[Path, typer.Argument(help="An annotated file or folder from your domain.")],
+    output: Annotated[Path, typer.Argument(help="The folder to write the starter to.")],
+    lang: Annotated[str, typer.Option(help="The language of the corpus, as spaCy's code.")] = "en",
+    starter: Annotated[str, typer.Option(help="The starter to go on from.")] = "auto",
+) -> None:
+    """Teach a starter your domain, from a corpus whose labels need not be yours."""
+    from ..corpus.readers import read_docs
+    from ..project.template import blank_pipeline
+    from ..training.fit_starter import fit_starter
+
+    nlp = blank_pipeline(lang)
+    nlp.add_pipe("bsr_span_ner", config={"model": {"starter": starter}})
+    fit_starter(nlp, read_docs(corpus, nlp, annotated=True), output)
+    typer.echo(f"Wrote a starter to {output}. Name it as paths.starter in configs/default.cfg.")
+
+
 @doccano.command()
 def serve(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 8000,

@@ -14,7 +14,8 @@ from thinc.api import Model
     default_config={
         "model": {"@architectures": "spacy-supercd.StarterBSR.v1", "starter": "auto"},
         "spans_key": "sc",
-        "threshold": 0.35,
+        "threshold": 0.5,
+        "descriptions": {},
         "scorer": {"@scorers": "spacy-supercd.span_scorer.v1"},
     },
     default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
@@ -25,13 +26,20 @@ def make_span_ner(
     model: Model,
     spans_key: str,
     threshold: float,
+    descriptions: dict[str, str],
     scorer: Callable[..., dict[str, Any]] | None,
 ) -> Pipe:
     """Build a `SpanNER`."""
     from .span_ner import SpanNER
 
     return SpanNER(
-        nlp.vocab, model, name, spans_key=spans_key, threshold=float(threshold), scorer=scorer
+        nlp.vocab,
+        model,
+        name,
+        spans_key=spans_key,
+        threshold=float(threshold),
+        descriptions=descriptions,
+        scorer=scorer,
     )
 
 

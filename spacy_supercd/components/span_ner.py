@@ -1,6 +1,9 @@
 """`bsr_span_ner`: a trainable span-based entity recogniser."""
 
-from collections.abc import Callable, Iterable, Sequence
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy
@@ -16,20 +19,24 @@ from thinc.types import Floats3d
 
 from ..corpus.gold import annotated_labels, gold_spans, unknown_tokens
 from ..errors import SupercdError
-from ..models.bsr import BSR, is_initialized
+from ..models.bsr import BSR, Sample, get_span_model
 from ..models.layout import BATCH_TOKENS, Layout, batch_docs
 from ..models.loss import Targets, span_loss
-from ..models.span_model import WIDTHS
+from ..models.span_model import WIDTHS, SpanModel
+from ..models.type_model import spell_label
+from . import census
 from .decoding import Candidate, flat, nested
 
 DOUBT = 0.05  # the least probability at which a span is worth a second look
+SAMPLE_SHOTS = 5  # spans of each label that the first batch holds, however rare the label
+
+logger = logging.getLogger("spacy_supercd")
 
 
 class SpanNER(TrainablePipe):
     """Scores every span of a text, and writes `doc.ents` and scored, nested `doc.spans`.
 
-    Entities that a Doc already has stay. A span is at most ten words wide, or as wide as the
-    widest that the component was initialised with.
+    Entities that a Doc already has stay. How wide a span may be follows from the examples.
     """
 
     def __init__(
@@ -40,6 +47,7 @@ class SpanNER(TrainablePipe):
         *,
         spans_key: str,
         threshold: float,
+        descriptions: Mapping[str, str],
         scorer: Callable | None,
     ) -> None:
         if not 0 < threshold <= 1:
@@ -48,9 +56,11 @@ class SpanNER(TrainablePipe):
         self.model = model
         self.name = name
         self.scorer = scorer
+        self.descriptions = descriptions
         self.cfg: dict[str, Any] = {
             "labels": [],
             "max_width": WIDTHS,
+            "leniency": [],
             "spans_key": spans_key,
             "threshold": threshold,
         }
@@ -73,7 +83,7 @@ class SpanNER(TrainablePipe):
     @property
     def is_initialized(self) -> bool:
         """Whether there is a model to run."""
-        return is_initialized(self.model)
+        return isinstance(get_span_model(self.model), SpanModel)
 
     def add_label(self, label: str) -> int:
         """Add a label ahead of `initialize`. Returns 0 if it was there, else 1."""
@@ -93,25 +103,31 @@ class SpanNER(TrainablePipe):
     ) -> None:
         """Start afresh, with `labels` or else those of the examples and of `add_label`."""
         validate_get_examples(get_examples, "SpanNER.initialize")
-        found = set() if self.is_initialized else set(self.labels)
-        max_width, keys = WIDTHS, set[str]()
-        for example in get_examples():
+        added = () if self.is_initialized else self.labels
+        widths, keys, firsts = defaultdict[str, list[int]](list), set[str](), {}
+        for number, example in enumerate(get_examples()):
             keys.update(example.reference.spans)
             for span in self._gold(example):
-                found.add(span.label_)
-                max_width = max(max_width, len(span))
-        labels = list(labels or sorted(found))
+                widths[span.label_].append(len(span))
+                if len(widths[span.label_]) <= SAMPLE_SHOTS:
+                    firsts[number] = example
+        labels = list(labels or sorted({*added, *widths}))
         if not labels or not all(labels):
             raise SupercdError(
                 f"{self.name} needs examples with labelled spans in doc.spans[{self.key!r}] or "
                 f"doc.ents. Their span groups are {sorted(keys)}."
             )
-        with_words = (example for example in get_examples() if example.predicted.text.strip())
-        sample = next(iter(minibatch_by_words(with_words, BATCH_TOKENS)))
+        max_width = census.max_width(widths)
+        rest = (
+            each for n, each in enumerate(get_examples()) if n not in firsts and each.text.strip()
+        )
+        sample = next(iter(minibatch_by_words(chain(firsts.values(), rest), BATCH_TOKENS)))
         layout = Layout([example.predicted for example in sample])
-        targets = self._targets(sample, layout, labels, max_width)
-        self.model.initialize(X=(layout, max_width), Y=targets)  # type: ignore[arg-type]
-        self.cfg.update(labels=labels, max_width=max_width)
+        first = Sample(self._targets(sample, layout, labels, max_width), self._names(labels))
+        self.model.initialize(X=(layout, max_width), Y=first)  # type: ignore[arg-type]
+        self.cfg.update(
+            labels=labels, max_width=max_width, leniency=census.leniency(widths, labels)
+        )
 
     def predict(self, docs: Iterable[Doc]) -> list[list[Candidate]]:
         """Find each Doc's likely and doubtful spans, and change nothing."""
@@ -119,7 +135,7 @@ class SpanNER(TrainablePipe):
             raise SupercdError(f"{self.name} is untrained: call supercd.fit(nlp, examples) first.")
         docs = list(docs)
         found: list[list[Candidate]] = [[] for _ in docs]
-        for batch in batch_docs(docs):
+        for batch in batch_docs(docs, BATCH_TOKENS * WIDTHS // self.cfg["max_width"]):
             layout = Layout([docs[i] for i in batch])
             if len(layout):
                 for i, candidates in zip(batch, self._candidates(layout), strict=True):
@@ -155,7 +171,10 @@ class SpanNER(TrainablePipe):
         layout = Layout([example.predicted for example in examples])
         if len(layout):
             set_dropout_rate(self.model, drop)
-            logits, backprop = self.model.begin_update((layout, self.cfg["max_width"]))
+            # Time goes with width, and spans much wider than a batch's own teach little.
+            widest = max((len(span) for each in examples for span in self._gold(each)), default=0)
+            width = min(max(WIDTHS, 2 * widest), self.cfg["max_width"])
+            logits, backprop = self.model.begin_update((layout, width))
             loss, d_logits = self.get_loss(examples, logits)
             backprop(d_logits)
             losses[self.name] += loss
@@ -167,7 +186,7 @@ class SpanNER(TrainablePipe):
         """The loss per word, and its gradient with respect to the model's output."""
         examples = list(examples)
         layout = Layout([example.predicted for example in examples])
-        targets = self._targets(examples, layout, self.labels, self.cfg["max_width"])
+        targets = self._targets(examples, layout, self.labels, scores.shape[1])
         logits = xp2torch(scores, requires_grad=True)
         loss = span_loss(logits[..., 0], logits[..., 1:], targets) / len(logits)
         return loss.item(), torch2xp(torch.autograd.grad(loss, logits)[0])  # type: ignore[return-value]
@@ -189,6 +208,7 @@ class SpanNER(TrainablePipe):
     def _candidates(self, layout: Layout) -> Iterable[list[Candidate]]:
         labels, max_width = self.labels, self.cfg["max_width"]
         logits = xp2torch(self.model.predict((layout, max_width))).cpu()
+        logits += torch.tensor(self.cfg["leniency"])
         types, numbers = logits[..., 1:].softmax(-1)[..., :-1].max(-1)  # each [words, max_width]
         scores = logits[..., 0].sigmoid() * types * layout.candidates(max_width)
         for doc in range(len(layout.docs)):
@@ -214,6 +234,13 @@ class SpanNER(TrainablePipe):
                 for word in range(row, row + column + 1):
                     targets.ignore(word)
         return targets
+
+    def _names(self, labels: Sequence[str]) -> list[list[list[str]]]:
+        """The words of each label's name, and of its description if it has one."""
+        if unused := sorted(set(self.descriptions) - set(labels)):
+            logger.warning("%s are described, but the labels are %s", unused, list(labels))
+        texts = ([spell_label(each), self.descriptions.get(each, "").split()] for each in labels)
+        return [[words for words in each if words] for each in texts]
 
     def _gold(self, example: Example) -> list[Span]:
         return _project(gold_spans(example.reference, self.key), example)

@@ -14,6 +14,7 @@ class LowRank(nn.Module):
         super().__init__()
         self.down = nn.Parameter(torch.randn(rank, linear.in_features) / linear.in_features**0.5)
         self.up = nn.Parameter(torch.zeros(linear.out_features, rank))
+        self.hook = linear.register_forward_hook(self.correct)
 
     def correct(self, _: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> Tensor:
         """A forward hook, which unlike a merged weight needs no full-size gradient."""
@@ -26,9 +27,15 @@ def attach_adapter(network: nn.Module, rank: int, first_layer: int) -> nn.Module
     for name, module in network.named_modules():
         layer = re.search(r"\.(\d+)\.", name)
         if isinstance(module, nn.Linear) and layer and int(layer[1]) >= first_layer:
-            adapter[name.replace(".", "/")] = correction = LowRank(module, rank)
-            module.register_forward_hook(correction.correct)
+            adapter[name.replace(".", "/")] = LowRank(module, rank)
     return adapter
+
+
+def detach_adapter(adapter: nn.Module) -> None:
+    """Stop the corrections from running."""
+    for correction in adapter.modules():
+        if isinstance(correction, LowRank):
+            correction.hook.remove()
 
 
 @torch.no_grad()

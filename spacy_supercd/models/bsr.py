@@ -1,14 +1,17 @@
 """The span model behind Thinc, on top of any layer that gives token vectors."""
 
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import srsly
 import torch
 from safetensors.torch import load, save
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
 from thinc.api import Model, PyTorchWrapper_v3, get_torch_default_device, xp2torch
 from thinc.types import Floats2d, Floats3d
+from torch import Tensor
 
 from ..errors import SupercdError
 from .encoder import Encoder, build_encoder, is_frozen, load_transformer
@@ -16,19 +19,28 @@ from .layout import Layout
 from .loss import Targets, span_loss
 from .span_model import SpanModel, SpanSizes
 from .starter import Starter
+from .type_model import TypeModel, TypeSpace
 
 # From a batch and the most words in a span, to logits of shape [words, max_width, 2 + labels]:
-# "is a mention", each label, and "another mention". It is initialised with a sample's `Targets`.
+# "is a mention", each label, and "another mention". It is initialised with a `Sample`.
 BSR = Model[tuple[Layout, int], Floats3d]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The annotation of a first batch, and what is said about each label."""
+
+    targets: Targets
+    names: list[list[list[str]]]  # for each label, the words of its name and of any description
 
 
 class Untrained(torch.nn.Module):
     """Holds the place of the span model, whose shape is unknown until there are labels."""
 
 
-def is_initialized(model: BSR) -> bool:
-    """Whether there is a span model to run."""
-    return isinstance(model.layers[1].shims[0]._model, SpanModel)
+def get_span_model(model: BSR) -> SpanModel | Untrained:
+    """The PyTorch module within the Thinc model."""
+    return model.layers[1].shims[0]._model
 
 
 def build_starter_bsr(starter: str = "auto") -> BSR:
@@ -42,11 +54,15 @@ def build_bsr(
     lstm: int = SpanSizes.lstm,
     biaffine: int = SpanSizes.biaffine,
     dropout: float = SpanSizes.dropout,
+    recurrent: bool = SpanSizes.recurrent,
 ) -> BSR:
     """`spacy-supercd.BSR.v1`: an untrained span model over any token vectors."""
-    if min(hidden, lstm, biaffine) < 1 or not 0 <= dropout < 1:
-        raise SupercdError("BSR needs sizes of at least 1, and a dropout from 0 to below 1.")
-    sizes = SpanSizes(hidden, lstm, biaffine, dropout)
+    if min(hidden, lstm, biaffine + 1) < 1 or not 0 <= dropout < 1:
+        raise SupercdError(
+            "BSR needs hidden and lstm of at least 1, biaffine of at least 0, "
+            "and a dropout from 0 to below 1."
+        )
+    sizes = SpanSizes(hidden, lstm, biaffine, dropout, recurrent)
     return _build(tok2vec, _init_from_scratch, {"sizes": asdict(sizes)})
 
 
@@ -71,44 +87,47 @@ def _forward(model: BSR, X: tuple[Layout, int], is_train: bool) -> tuple[Floats3
 
 def _word_vectors(model: BSR, layout: Layout, is_train: bool) -> tuple[Floats2d, Callable]:
     """Run the token vector layer, and keep the rows of words. Shape [words, width]."""
-    by_doc, backprop_tokens = model.layers[0](list(layout.docs), is_train)
-    words = [vectors[rows] for vectors, rows in zip(by_doc, layout.tokens, strict=True)]
-
-    def backprop(d_words: Floats2d) -> Any:
-        d_by_doc = [model.ops.alloc2f(*vectors.shape) for vectors in by_doc]
-        for doc, d_vectors in enumerate(d_by_doc):
-            d_vectors[layout.tokens[doc]] = d_words[layout.rows(doc)]  # type: ignore[call-overload]
-        return backprop_tokens(d_by_doc)
-
-    return model.ops.xp.concatenate(words), backprop
+    by_doc, backprop = model.layers[0](list(layout.docs), is_train)
+    return layout.gather(by_doc), lambda d_words: backprop(layout.scatter(d_words))
 
 
-def _init_from_starter(model: BSR, X: tuple[Layout, int], Y: Targets) -> None:
+def _init_from_starter(model: BSR, X: tuple[Layout, int], Y: Sample) -> None:
     layout, max_width = X
     starter = Starter.find(model.attrs["starter"], layout.docs[0].lang_)
-    load_transformer(model.layers[0], starter.fingerprint, starter.transformer)
-    spans = starter.span_model().to(get_torch_default_device())
+    load_transformer(model.layers[0], starter.encoder_fingerprint, starter.transformer)
+    spans = starter.span_model()
+    spans.types = starter.type_model(Y.targets.annotated.shape[1])
+    spans.to(get_torch_default_device())
     with torch.no_grad():
         words = xp2torch(_word_vectors(model, layout, is_train=True)[0])
-        detectors = spans(words, layout.lengths, max_width)[..., :-1]
-    spans.specialise(_best_detector(detectors, Y), types=Y.annotated.shape[1])
+        logits = spans(words, layout.lengths, max_width)
+        spans.specialise(_best_detector(logits, spans.detectors.out_features, Y.targets))
+    names = torch.stack([_mean_vector(model, texts) for texts in Y.names])
+    spans.types.prime(spans.standardise(words), Y.targets.gold, spans.standardise(names))
     model.layers[1].shims[0]._model = spans
 
 
-def _best_detector(logits: torch.Tensor, targets: Targets) -> int:
+def _mean_vector(model: BSR, texts: list[list[str]]) -> Tensor:
+    """Each text counts the same, however long. Shape [width]."""
+    by_text, _ = model.layers[0]([Doc(Vocab(), words=words) for words in texts], is_train=True)
+    return torch.stack([xp2torch(vectors).mean(0) for vectors in by_text]).mean(0)
+
+
+def _best_detector(logits: Tensor, detectors: int, targets: Targets) -> int:
     """Names, terms or slots: the detector that explains the sample best."""
-    undecided = logits.new_zeros(*logits.shape[:2], targets.annotated.shape[1])
-    losses = [span_loss(mention, undecided, targets) for mention in logits.unbind(-1)]
+    undecided = logits[..., detectors:]
+    losses = [span_loss(logits[..., each], undecided, targets) for each in range(detectors)]
     return int(torch.stack(losses).argmin())
 
 
-def _init_from_scratch(model: BSR, X: tuple[Layout, int], Y: Targets) -> None:
+def _init_from_scratch(model: BSR, X: tuple[Layout, int], Y: Sample) -> None:
     layout, _ = X
     model.layers[0].initialize(X=list(layout.docs))
     words = xp2torch(_word_vectors(model, layout, is_train=False)[0])
-    sizes = SpanSizes(**model.attrs["sizes"])
-    spans = SpanModel(words.shape[1], sizes, detectors=1, types=Y.annotated.shape[1])
+    types = TypeModel(TypeSpace(words.shape[1]), Y.targets.annotated.shape[1])
+    spans = SpanModel(words.shape[1], SpanSizes(**model.attrs["sizes"]), detectors=1, types=types)
     spans.to(words.device).standardise.observe(words)
+    types.prime(spans.standardise(words), Y.targets.gold, names=None)
     model.layers[1].shims[0]._model = spans
 
 
@@ -125,7 +144,8 @@ def _from_bytes(_: torch.nn.Module, data: bytes, device: torch.device) -> torch.
         return Untrained()
     saved: Any = srsly.msgpack_loads(data)
     weights = load(saved["weights"])
-    types, width = weights["types.weight"].shape
+    width = len(weights["standardise.mean"])
+    types = TypeModel(TypeSpace(width), len(weights["types.weight"]), weights["types.known"])
     spans = SpanModel(width, SpanSizes(**saved["sizes"]), detectors=1, types=types)
     spans.load_state_dict(weights)
     for name in saved["frozen"]:

@@ -1,7 +1,11 @@
 """A frozen transformer as a Thinc layer, stored by spacy-transformers."""
 
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
+from uuid import uuid4
 
 import numpy
 import torch
@@ -14,7 +18,7 @@ from .transformer import Transformer
 
 Encoder = Model[list[Doc], list[Floats2d]]
 
-CACHE_TOKENS = 400_000  # 1.2 GB at 768 floats each
+CACHE_TOKENS = 600_000  # 1.8 GB at 768 floats each
 
 
 class FeatureCache:
@@ -29,6 +33,19 @@ class FeatureCache:
         if self.tokens + len(key) <= CACHE_TOKENS:
             self.vectors[key] = vectors
             self.tokens += len(key)
+
+
+_shared: ContextVar[dict[str, FeatureCache] | None] = ContextVar("features", default=None)
+
+
+@contextmanager
+def reuse_features() -> Iterator[None]:
+    """Within this, each text is encoded once, however many pipelines are fitted and run on it."""
+    token = _shared.set(defaultdict(FeatureCache))
+    try:
+        yield
+    finally:
+        _shared.reset(token)
 
 
 def build_encoder(name: str, layers: int = 8) -> Encoder:
@@ -50,7 +67,8 @@ def load_transformer(encoder: Encoder, source: str, load: Callable[[], Transform
     from spacy_transformers.data_classes import HFObjects
 
     if encoder.attrs["source"] != source:
-        transformer = load()
+        with torch.random.fork_rng():  # loading draws numbers, and happens in only some fits
+            transformer = load()
         transformer.network.to(get_torch_default_device())
         transformer.for_inference()
         holder = encoder.layers[0]
@@ -60,6 +78,19 @@ def load_transformer(encoder: Encoder, source: str, load: Callable[[], Transform
         )
         encoder.set_dim("nO", transformer.width, force=True)
         encoder.attrs.update(source=source, cache=FeatureCache())
+
+
+def get_transformer(encoder: Encoder) -> Transformer:
+    """The layer's tokenizer and network, ready to run."""
+    holder: Any = encoder.layers[0]
+    transformer = Transformer(holder.tokenizer, holder.transformer)
+    # spacy-transformers leaves it in training mode after loading.
+    return transformer.for_inference() if transformer.network.training else transformer
+
+
+def mark_changed(encoder: Encoder) -> None:
+    """Note that the weights are no longer their source's, so no cached vector is theirs."""
+    encoder.attrs.update(source=f"tuned {uuid4()}", cache=FeatureCache())
 
 
 def is_frozen(layer: Model) -> bool:
@@ -80,27 +111,19 @@ def _init(encoder: Encoder, X: Any = None, Y: Any = None) -> None:
 
 
 def _forward(encoder: Encoder, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
-    cache: FeatureCache = encoder.attrs["cache"]
+    shared = _shared.get()
+    cache = encoder.attrs["cache"] if shared is None else shared[encoder.attrs["source"]]
     keys = [tuple(token.text for token in doc) for doc in docs]
     new = {key: doc for key, doc in zip(keys, docs, strict=True) if key not in cache.vectors}
     found = dict(zip(new, _encode(encoder, list(new.values())), strict=True))
-    if is_train:
+    if is_train or shared is not None:
         for key, vectors in found.items():
             cache.add(key, vectors)
     outputs: list[Any] = [found[key] if key in found else cache.vectors[key] for key in keys]
     return [encoder.ops.asarray2f(each) for each in outputs], lambda d_outputs: []
 
 
-def _encode(encoder: Encoder, docs: list[Doc]) -> Iterable[numpy.ndarray]:
-    """Yield each Doc's vectors, shape [tokens, width]. Whitespace tokens get zeros."""
-    holder: Any = encoder.layers[0]
-    transformer = Transformer(holder.tokenizer, holder.transformer)
-    if transformer.network.training:  # as spacy-transformers leaves it after loading
-        transformer.for_inference()
+@torch.no_grad()
+def _encode(encoder: Encoder, docs: list[Doc]) -> list[Any]:
     layout = Layout(docs, max_words=None)  # the transformer has overlapping windows of its own
-    with torch.no_grad():
-        words = transformer.encode(layout.sentences).cpu().numpy()
-    for number, doc in enumerate(docs):
-        tokens = numpy.zeros((len(doc), transformer.width), dtype="float32")
-        tokens[layout.tokens[number]] = words[layout.rows(number)]
-        yield tokens
+    return layout.scatter(get_transformer(encoder).encode(layout.sentences).cpu().numpy())

@@ -1,10 +1,13 @@
 """How a batch of Docs lies in the span model's arrays."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy
 import torch
 from spacy.tokens import Doc, Span
+from thinc.api import get_array_module
+from thinc.types import Floats2d
 from torch import Tensor
 
 from ..corpus.sentences import LONG_SENTENCE, split_sentences
@@ -63,6 +66,19 @@ class Layout:
         tokens = self.tokens[doc]
         return int(tokens[row]), int(tokens[row + column]) + 1
 
+    def gather(self, by_doc: Sequence[Any]) -> Floats2d:
+        """From a row for each token of each Doc, to a row for each word."""
+        words = [vectors[rows] for vectors, rows in zip(by_doc, self.tokens, strict=True)]
+        return get_array_module(words[0]).concatenate(words)
+
+    def scatter(self, words: Any) -> list[Floats2d]:
+        """The reverse. Whitespace tokens get zeros."""
+        xp = get_array_module(words)
+        by_doc = [xp.zeros((len(doc), words.shape[1]), "float32") for doc in self.docs]
+        for doc, vectors in enumerate(by_doc):
+            vectors[self.tokens[doc]] = words[self.rows(doc)]
+        return by_doc
+
     def span_means(self, words: Tensor, spans: Sequence[Span]) -> Tensor:
         """The mean of `words`, [words, width], over spans of these Docs. Shape [spans, width]."""
         means = words.new_zeros(len(spans), words.shape[1])
@@ -71,6 +87,6 @@ class Layout:
         return means
 
 
-def batch_docs(docs: Sequence[Doc]) -> Iterator[list[int]]:
+def batch_docs(docs: Sequence[Doc], tokens: int = BATCH_TOKENS) -> Iterator[list[int]]:
     """Group the positions of Docs so that memory stays flat, however many and long they are."""
-    return batch_by_length([len(doc) for doc in docs], BATCH_TOKENS)
+    return batch_by_length([len(doc) for doc in docs], tokens)

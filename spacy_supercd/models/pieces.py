@@ -51,7 +51,8 @@ def cut_windows(tokenizer: Any, sentences: Sequence[Sequence[str]]) -> list[Wind
 
 def _spell(words: Sequence[str]) -> list[str]:
     """Write words as the transformer's training text had them, each with any space before it."""
-    if "".join(words).isupper():  # a headline; short words and codes may well be acronyms
+    # In a headline, short words and codes may well be acronyms.
+    if all(letter.isupper() for word in words for letter in word if letter.isalpha()):
         words = [w.capitalize() if len(w) > 3 and not re.search(r"\d", w) else w for w in words]
     unspaced = [bool(_UNSPACED.search(word)) for word in words]
     if 4 * sum(unspaced) > len(words):  # such text is often cut into characters, digits and all

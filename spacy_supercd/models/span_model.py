@@ -9,8 +9,6 @@ from torch.nn.functional import dropout, pad
 from torch.nn.utils.rnn import pack_sequence, unpack_sequence
 
 WIDTHS = 10  # wider spans share the last width's embedding
-# Under Adam, scaling a layer's output scales its learning rate, of which Thinc has only one.
-TYPE_GAIN = 4.0
 
 
 @dataclass(frozen=True)
@@ -19,8 +17,9 @@ class SpanSizes:
 
     hidden: int = 192
     lstm: int = 64
-    biaffine: int = 32
+    biaffine: int = 32  # 0 leaves the layer out
     dropout: float = 0.15
+    recurrent: bool = True  # False leaves linear layers in the BiLSTM's place
 
 
 class Standardise(nn.Module):
@@ -76,9 +75,12 @@ class SpanModel(nn.Module):
     """Scores each span for being a mention and, apart from that, for its type.
 
     A starter has one detector for each kind of mention in its corpora; a pipeline has one in all.
+    `types` takes standardised word vectors and the most words in a span, and gives logits.
     """
 
-    def __init__(self, width: int, sizes: SpanSizes, *, detectors: int, types: int) -> None:
+    def __init__(
+        self, width: int, sizes: SpanSizes, *, detectors: int, types: nn.Module | None = None
+    ) -> None:
         super().__init__()
         self.sizes = sizes
         self.standardise = Standardise(width)
@@ -91,16 +93,19 @@ class SpanModel(nn.Module):
         self.widths = nn.Parameter(torch.zeros(WIDTHS, sizes.hidden))
         self.classifier = nn.Sequential(nn.GELU(), nn.Linear(sizes.hidden, sizes.hidden), nn.GELU())
         self.detectors = nn.Linear(sizes.hidden, detectors)
-        self.types = _undecided(width, types)
+        self.types = types
         nn.init.constant_(self.detectors.bias, -4.0)  # nearly every span is no mention
 
-    def specialise(self, detector: int, types: int) -> None:
-        """Keep one detector, start afresh on a user's types, and freeze what is slow to train."""
-        for part in (self.narrow, self.lstm, self.biaffine):
-            part.requires_grad_(False)
+    def specialise(self, detector: int) -> None:
+        """Keep one detector, and freeze what a few examples cannot teach."""
+        self.train_context(False)
         self.detectors.weight = nn.Parameter(self.detectors.weight[[detector]])
         self.detectors.bias = nn.Parameter(self.detectors.bias[[detector]])
-        self.types = _undecided(self.types.in_features, types).to(self.widths.device)
+
+    def train_context(self, trainable: bool) -> None:
+        """Thaw or freeze the BiLSTM and the biaffine layer."""
+        for part in (self.narrow, self.lstm, self.biaffine):
+            part.requires_grad_(trainable)
 
     def forward(self, words: Tensor, lengths: Sequence[int], max_width: int) -> Tensor:
         """Score the spans of up to `max_width` words, in time and memory of words × width.
@@ -115,34 +120,27 @@ class SpanModel(nn.Module):
         """
         # Thinc flips `self.training` around each call, which another thread could see.
         words = dropout(self.standardise(words), self.sizes.dropout, torch.is_grad_enabled())
-        packed = pack_sequence(list(self.narrow(words).split(lengths)), enforce_sorted=False)
-        states = torch.cat(unpack_sequence(self.lstm(packed)[0]))  # [words, 2 * lstm]
+        states = self.narrow(words)  # [words, 2 * lstm]
+        if self.sizes.recurrent:
+            packed = pack_sequence(list(states.split(lengths)), enforce_sorted=False)
+            states = torch.cat(unpack_sequence(self.lstm(packed)[0]))
         dependency = self.biaffine_norm(self.biaffine(*states.chunk(2, dim=1), lengths))
         views = self.views(torch.cat([words, states], dim=1))
         first, last, before, after, inside = views.chunk(5, dim=1)  # each [words, hidden]
         opening = first + torch.cat([pad(s, (0, 0, 1, -1)) for s in before.split(lengths)])
         closing = last + torch.cat([pad(s, (0, 0, -1, 1)) for s in after.split(lengths)])
-        types = self.types(words) * TYPE_GAIN
 
         # Each turn takes one more word into every span, so nothing is pooled twice.
-        peak, peak_dependency, type_sum, logits = inside, dependency, types, []
+        peak, peak_dependency, columns = inside, dependency, []
         for column in range(max_width):
             if column:
-                closing, inside, dependency, types = (
-                    each.roll(-1, 0) for each in (closing, inside, dependency, types)
+                closing, inside, dependency = (
+                    each.roll(-1, 0) for each in (closing, inside, dependency)
                 )
                 peak = torch.maximum(peak, inside)
                 peak_dependency = torch.maximum(peak_dependency, dependency)
-                type_sum = type_sum + types
             width = self.widths[min(column, WIDTHS - 1)]
             spans = opening + closing + peak + self.dependency(peak_dependency) + width
-            mention = self.detectors(self.classifier(spans))
-            logits.append(torch.cat([mention, type_sum / (column + 1)], dim=1))
-        return torch.stack(logits, dim=1)
-
-
-def _undecided(width: int, types: int) -> nn.Linear:
-    layer = nn.Linear(width, types)
-    nn.init.zeros_(layer.weight)
-    nn.init.zeros_(layer.bias)
-    return layer
+            columns.append(self.detectors(self.classifier(spans)))
+        mentions = torch.stack(columns, dim=1)
+        return torch.cat([mentions, self.types(words, max_width)], -1) if self.types else mentions

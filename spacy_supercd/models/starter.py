@@ -1,5 +1,6 @@
 """A starter: the few megabytes of pre-trained weights that make five examples enough."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -8,7 +9,7 @@ import torch
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load, save
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..errors import SupercdError, explain
 from ..taxonomy.concepts import Concept, Taxonomy
@@ -17,9 +18,13 @@ from .adapter import merge_adapter
 from .concept_model import ConceptModel
 from .span_model import SpanModel, SpanSizes
 from .transformer import Transformer
+from .type_model import TypeModel, TypeSpace
 
 MANIFEST = "starter.json"
 WEIGHTS = "weights.safetensors"
+PARTS = ("adapter", "spans", "space", "known", "concepts")
+
+Weights = Mapping[str, Tensor]
 
 
 class Manifest(BaseModel):
@@ -36,7 +41,7 @@ class Manifest(BaseModel):
 
 
 class Starter:
-    """A folder with an encoder's adapter, a span model and a concept model."""
+    """A folder with an encoder's adapter, a span model, a type space and a concept model."""
 
     def __init__(self, folder: Path) -> None:
         try:
@@ -50,29 +55,39 @@ class Starter:
         self.fingerprint = digest(weights)
 
     @classmethod
-    def find(cls, name: str, lang: str | None) -> "Starter":
+    def find(cls, name: str | Path, lang: str | None) -> "Starter":
         """Open a folder or, for "auto", the English starter or else the multilingual one."""
         shipped = RESOURCES / "starters" / ("en" if lang == "en" else "xx")
         return cls(shipped if name == "auto" else Path(name))
 
     @classmethod
-    def create(
-        cls,
-        folder: Path,
-        manifest: Manifest,
-        *,
-        adapter: nn.Module,
-        spans: SpanModel,
-        concepts: ConceptModel,
-    ) -> "Starter":
-        """Save trained modules in half precision, without the source corpora's types."""
-        modules = nn.ModuleDict({"adapter": adapter, "spans": spans, "concepts": concepts})
-        weights = {name: weight.half() for name, weight in modules.state_dict().items()}
-        for name in ("spans.types.weight", "spans.types.bias"):
-            weights[name] = weights[name][:1].zero_()
+    def create(cls, folder: Path, manifest: Manifest, **parts: Weights) -> "Starter":
+        """Save some of the `PARTS` in half precision, less the span model's own types."""
+        weights = {
+            f"{part}.{name}": weight.cpu().half().contiguous()
+            for part, state in parts.items()
+            for name, weight in state.items()
+            if not name.startswith("types.")
+        }
         write_atomically(folder / WEIGHTS, save(weights))
         write_atomically(folder / MANIFEST, manifest.model_dump_json() + "\n")
         return cls(folder)
+
+    def derive(
+        self, folder: Path, spans: SpanModel, detectors: list[str], known: Weights
+    ) -> "Starter":
+        """Save a copy with another span model, and the types that this one was trained on."""
+        manifest = self.manifest.model_copy(update={"sizes": spans.sizes, "detectors": detectors})
+        parts = {name: self.part(name) for name in PARTS}
+        return self.create(
+            folder, manifest, **parts | {"spans": spans.state_dict(), "known": known}
+        )
+
+    @cached_property
+    def encoder_fingerprint(self) -> str:
+        """The same for all starters that give the same word vectors."""
+        base = self.manifest.model_dump_json(include={"encoder", "revision", "layers"})
+        return digest(base.encode() + save(dict(self.part("adapter"))))
 
     @cached_property
     def taxonomy(self) -> Taxonomy:
@@ -83,25 +98,30 @@ class Starter:
         """The encoder, with the adapter merged in."""
         manifest = self.manifest
         transformer = Transformer.download(manifest.encoder, manifest.layers, manifest.revision)
-        merge_adapter(transformer.network, self._part("adapter"))
+        merge_adapter(transformer.network, self.part("adapter"))
         return transformer
 
     def span_model(self) -> SpanModel:
-        """The span model, with all its detectors and no type but "another mention"."""
+        """The span model, with all its detectors and no types."""
         manifest = self.manifest
-        model = SpanModel(
-            manifest.width, manifest.sizes, detectors=len(manifest.detectors), types=1
-        )
-        model.load_state_dict(self._part("spans"))
+        model = SpanModel(manifest.width, manifest.sizes, detectors=len(manifest.detectors))
+        model.load_state_dict(self.part("spans"))
         return model
+
+    def type_model(self, types: int) -> TypeModel:
+        """An untrained classifier in the starter's type space."""
+        space = TypeSpace(self.manifest.width)
+        space.load_state_dict(self.part("space"))
+        return TypeModel(space, types, self.part("known").get("weight"))
 
     def concept_model(self) -> ConceptModel:
         """The concept extractor and the dual encoder, frozen."""
         model = ConceptModel(self.manifest.width, len(self.manifest.concepts))
-        model.load_state_dict(self._part("concepts"))
+        model.load_state_dict(self.part("concepts"))
         return model.eval().requires_grad_(False)
 
-    def _part(self, name: str) -> dict[str, Tensor]:
+    def part(self, name: str) -> Weights:
+        """The weights of one of the `PARTS`."""
         return {
             key.removeprefix(f"{name}."): weight.to(torch.float32)
             for key, weight in self._weights.items()

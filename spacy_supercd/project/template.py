@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import spacy
+from spacy.language import Language
 
 from ..errors import SupercdError
 from ..util import RESOURCES, write_atomically
@@ -23,12 +24,17 @@ GITIGNORE = """\
 """
 
 
-def init(folder: Path, lang: str) -> str:
-    """Write project.yml, its config and the places for the user's files. Overwrite nothing."""
+def blank_pipeline(lang: str) -> Language:
+    """An empty pipeline for a language code as a user typed it."""
     try:
-        lang = spacy.blank(lang.lower()).lang or lang
+        return spacy.blank(lang.lower())
     except (ImportError, AttributeError) as error:
         raise SupercdError(f"spaCy cannot tokenise the language {lang!r}: {error}") from None
+
+
+def init(folder: Path, lang: str) -> str:
+    """Write project.yml, its config and the places for the user's files. Overwrite nothing."""
+    lang = blank_pipeline(lang).lang or lang
     config = (TEMPLATE / "default.cfg").read_text(encoding="utf-8")
     files = {
         "project.yml": (TEMPLATE / "project.yml").read_text(encoding="utf-8"),

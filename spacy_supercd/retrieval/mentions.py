@@ -67,7 +67,7 @@ class MentionEncoder:
         if not len(layout):
             return self.no_mentions()
         words = self._transformer.encode(layout.sentences)
-        logits = self._span_model(words, layout.lengths, WIDTHS)[..., :-1]
+        logits = self._span_model(words, layout.lengths, WIDTHS)
         detectors = logits.sigmoid() * layout.candidates(WIDTHS)[..., None]
         found = detectors.amax(-1) >= MIN_PROBABILITY  # [words, WIDTHS]
         spans = list(given)

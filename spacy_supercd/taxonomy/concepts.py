@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy
 from numpy.typing import NDArray
+from pydantic import Field
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,7 @@ class Concept:
     id: str
     name: str
     parent: str | None = None
+    definition: Annotated[str, Field(exclude=True)] = ""  # for pre-training; no starter keeps it
 
 
 class Taxonomy:

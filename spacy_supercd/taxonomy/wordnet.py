@@ -38,8 +38,9 @@ TOO_ABSTRACT = {
 
 def read_wordnet(folder: Path) -> dict[str, Concept]:
     """Map each noun sense, as `park.n.02` and as the sense key `park%1:15:00::`, to its concept."""
-    index = {fields[0]: fields[-int(fields[2]) :] for fields in _rows(folder / "index.noun")}
-    synsets = {fields[0]: fields for fields in _rows(folder / "data.noun")}
+    index = {fields[0]: fields[-int(fields[2]) :] for fields, _ in _rows(folder / "index.noun")}
+    rows = _rows(folder / "data.noun")
+    synsets = {fields[0]: fields for fields, _ in rows}
 
     def sense(lemma: str, offset: str) -> str:
         return f"{lemma}.n.{index[lemma].index(offset) + 1:02}"
@@ -53,9 +54,10 @@ def read_wordnet(folder: Path) -> dict[str, Concept]:
         return above and (parent(above) if ids[above] in TOO_ABSTRACT else ids[above])
 
     senses = {}
-    for offset, fields in synsets.items():
-        if ids[offset] not in TOO_ABSTRACT:
-            concept = Concept(ids[offset], fields[4].replace("_", " "), parent(offset))
+    for fields, gloss in rows:
+        if ids[offset := fields[0]] not in TOO_ABSTRACT:
+            definition = gloss.partition(";")[0].strip()  # examples follow
+            concept = Concept(ids[offset], fields[4].replace("_", " "), parent(offset), definition)
             words = fields[4 : 4 + 2 * int(fields[3], 16)]
             for lemma, number in zip(map(str.lower, words[::2]), words[1::2], strict=True):
                 senses[sense(lemma, offset)] = concept
@@ -63,8 +65,10 @@ def read_wordnet(folder: Path) -> dict[str, Concept]:
     return senses
 
 
-def _rows(path: Path) -> list[list[str]]:
+def _rows(path: Path) -> list[tuple[list[str], str]]:
+    """The fields of each line, and its gloss."""
     if not path.exists():
         raise SupercdError(f"{path}: no such file. WordNet 3.0 is Debian's wordnet-base.")
     lines = path.read_text(encoding="utf-8").splitlines()
-    return [line.partition("|")[0].split() for line in lines if not line.startswith(" ")]
+    parts = (line.partition("|") for line in lines if not line.startswith(" "))
+    return [(fields.split(), gloss) for fields, _, gloss in parts]

@@ -4,22 +4,30 @@ import logging
 import math
 import random
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
+import numpy
 import torch
 from spacy.language import Language
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 from spacy.training import Example
 from thinc.api import Adam
 
+from ..components.decoding import nested
+from ..components.scoring import score_examples
 from ..components.span_ner import SpanNER
 from ..corpus.gold import as_docs, bare_copy, cut_annotated, is_annotated
 from ..errors import SupercdError
-from ..models.encoder import forget_features
+from ..models.encoder import forget_features, is_frozen
+from ..models.tuning import tuning_encoder
 from ..util import progress
 
 BATCH_WORDS = 192
-MIN_STEPS = 100
-LEARN_RATE = 5e-4
+MIN_STEPS = 30
+MAX_RATE = 5e-4
+LEARNT = 0.7  # F1
+TUNING_WORDS = 100_000
+MAX_TUNING_STEPS = 600  # each costs as much as a dozen with a frozen encoder
 
 logger = logging.getLogger("spacy_supercd")
 
@@ -30,6 +38,7 @@ def fit(
     *,
     component: str | None = None,
     seed: int = 0,
+    tune_encoder: bool | None = None,
 ) -> None:
     """Train a pipeline's `bsr_span_ner` afresh, and touch nothing else in it.
 
@@ -38,31 +47,28 @@ def fit(
         examples: All the annotated texts so far. The labels come from them.
         component: The name of the component, if the pipeline has several.
         seed: The same seed gives the same model.
+        tune_encoder: Whether to train the encoder too. By default, once there is enough to gain.
     """
-    ner = _find_component(nlp, component)
-    data = _prepare(nlp, as_docs(examples), ner.key)
-    with torch.random.fork_rng():
-        torch.manual_seed(seed)
-        try:
-            _train(ner, data, random.Random(seed))
-        finally:
-            forget_features(ner.model)
+    ner = find_component(nlp, component)
+    data = prepare(nlp, examples, ner.key)
+    words = sum(map(len, data))
+    if tune_encoder is None:
+        tune_encoder = words >= TUNING_WORDS
+    # With more texts, each is seen less often, and the starter is trusted less.
+    epoch = words / BATCH_WORDS
+    steps = round(max(MIN_STEPS, 40 * math.sqrt(epoch), 3 * epoch))
+    rate = min(MAX_RATE, 1e-4 * math.sqrt(1 + epoch))
+    with started(ner, data, seed) as rng:
+        train(ner, data, rng, steps, rate)
+        if rate < MAX_RATE and not _has_learnt(ner, data):  # a task far from the starter's
+            train(ner, data, rng, max(steps, 100), 2 * MAX_RATE)
+        if tune_encoder and is_frozen(ner.model.layers[0]):
+            with tuning_encoder(ner.model):
+                train(ner, data, rng, min(steps // 3, MAX_TUNING_STEPS), 0.6 * rate)
 
 
-def _train(ner: SpanNER, data: list[Example], rng: random.Random) -> None:
-    rng.shuffle(data)
-    ner.initialize(lambda: data)
-    batches_an_epoch = sum(map(len, data)) / BATCH_WORDS
-    # Each text is seen less often as there come to be more of them.
-    steps = round(max(MIN_STEPS, 40 * math.sqrt(batches_an_epoch), 3 * batches_an_epoch))
-    optimizer = Adam(LEARN_RATE, use_averages=False)
-    batches = _batches(data, rng)
-    for step in progress(range(steps), "Training"):
-        optimizer.learn_rate = LEARN_RATE * (1 - step / steps)
-        ner.update(next(batches), sgd=optimizer)
-
-
-def _find_component(nlp: Language, name: str | None) -> SpanNER:
+def find_component(nlp: Language, name: str | None) -> SpanNER:
+    """The `bsr_span_ner` with this name, or the only one."""
     found = [
         pipe for each, pipe in nlp.components if isinstance(pipe, SpanNER) and name in (None, each)
     ]
@@ -76,7 +82,9 @@ def _find_component(nlp: Language, name: str | None) -> SpanNER:
     return found[0]
 
 
-def _prepare(nlp: Language, docs: list[Doc], key: str) -> list[Example]:
+def prepare(nlp: Language, examples: Iterable[Doc | Example], key: str) -> list[Example]:
+    """Cut the annotated texts into sentences."""
+    docs = as_docs(examples)
     annotated = [doc for doc in docs if is_annotated(doc, key) and doc.text.strip()]
     if not annotated:
         groups = sorted({group for doc in docs for group in doc.spans})
@@ -88,6 +96,42 @@ def _prepare(nlp: Language, docs: list[Doc], key: str) -> list[Example]:
         logger.warning("Left out %d empty or unannotated texts", len(docs) - len(annotated))
     pieces = (piece for doc in annotated for piece in cut_annotated(doc, key))
     return [Example(bare_copy(piece, nlp.vocab), piece) for piece in pieces]
+
+
+@contextmanager
+def started(ner: SpanNER, data: list[Example], seed: int) -> Iterator[random.Random]:
+    """Shuffle the data and start the component afresh. All chance within comes from `seed`."""
+    numpy_state = numpy.random.get_state()  # Thinc's layers draw from it
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        numpy.random.seed(seed % 2**32)
+        rng = random.Random(seed)
+        rng.shuffle(data)
+        try:
+            ner.initialize(lambda: data)
+            yield rng
+        finally:
+            numpy.random.set_state(numpy_state)
+            forget_features(ner.model)
+
+
+def train(ner: SpanNER, data: list[Example], rng: random.Random, steps: int, rate: float) -> None:
+    """Update at a rate that falls to zero."""
+    optimizer = Adam(rate, use_averages=False)
+    batches = _batches(data, rng)
+    for step in progress(range(steps), "Training"):
+        optimizer.learn_rate = rate * (1 - step / steps)
+        ner.update(next(batches), sgd=optimizer)
+
+
+def _has_learnt(ner: SpanNER, data: list[Example]) -> bool:
+    """Whether the component gets most of its own examples right, whatever its threshold."""
+    docs = [bare_copy(example.predicted, ner.vocab) for example in data]
+    for doc, found in zip(docs, ner.predict(docs), strict=True):
+        likely = nested(each for each in found if each.score >= 0.5)
+        doc.spans[ner.key] = [Span(doc, each.start, each.end, each.label) for each in likely]
+    scored = map(Example, docs, (example.reference for example in data))
+    return score_examples(scored, ner.key)[f"spans_{ner.key}_f"] >= LEARNT
 
 
 def _batches(examples: list[Example], rng: random.Random) -> Iterator[list[Example]]:

@@ -8,6 +8,7 @@ from ..models.starter import Manifest, Starter
 from ..util import digest, write_atomically
 from .pretrain_concepts import encode_mentions, label_mentions, pretrain_concepts
 from .pretrain_spans import pretrain_spans
+from .pretrain_types import describe_mentions, pretrain_types
 from .recipe import Recipe
 from .sources import Source, draw_sources
 
@@ -15,7 +16,7 @@ SPANS = "spans.pt"
 
 
 def pretrain(recipe: Recipe, output: Path, checkpoints: Path) -> Starter:
-    """Train both stages, going on from whatever an earlier run left in `checkpoints`."""
+    """Train every stage, going on from whatever an earlier run left in `checkpoints`."""
     sources = draw_sources(recipe)
     taxonomy, concepts = label_mentions(recipe, sources)
     _claim(checkpoints, recipe, sources)
@@ -30,14 +31,14 @@ def pretrain(recipe: Recipe, output: Path, checkpoints: Path) -> Starter:
         detectors=source_model.detectors,
         concepts=taxonomy.concepts,
     )
+    described, known = describe_mentions(sources, taxonomy, concepts), concepts >= 0
     return Starter.create(
         output,
         manifest,
-        adapter=source_model.adapter,
-        spans=source_model.spans,
-        concepts=pretrain_concepts(
-            recipe, taxonomy, vectors[concepts >= 0], concepts[concepts >= 0]
-        ),
+        adapter=source_model.adapter.state_dict(),
+        spans=source_model.spans.state_dict(),
+        space=pretrain_types(recipe, source_model, vectors, described).state_dict(),
+        concepts=pretrain_concepts(recipe, taxonomy, vectors[known], concepts[known]).state_dict(),
     )
 
 

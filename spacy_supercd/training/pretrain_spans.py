@@ -12,22 +12,41 @@ from spacy.util import minibatch
 from torch import Tensor, nn
 
 from ..corpus.gold import annotated_labels, gold_spans
+from ..errors import SupercdError
 from ..models.adapter import attach_adapter
 from ..models.layout import Layout
 from ..models.loss import Targets, span_loss
 from ..models.span_model import WIDTHS, SpanModel
+from ..models.starter import Starter
 from ..models.transformer import Transformer, batch_by_length
+from ..models.type_model import growing_sums
 from ..util import progress, write_atomically
 from .recipe import Recipe
 from .sources import Source
 
 BATCHES_A_STEP = 2  # each batch is from one corpus, and a step should see more than one
 WARM_UP = 0.04
+TYPE_GAIN = 4.0  # the types start from zero, so they should learn faster than the rest
+DRIFT = 0.005  # how far one batch moves the statistics of word vectors, once they have settled
 MENTION_WEIGHT = 2.0  # a starter should lean to recall: a user's types are not its corpora's
 
 logger = logging.getLogger("spacy_supercd")
 
 Batch = tuple[int, list[Doc]]  # the number of a source, and some of its Docs
+
+
+class SourceTypes(nn.Linear):
+    """The source corpora's types, from a span's mean vector. No starter keeps them."""
+
+    def reset_parameters(self) -> None:
+        """Start undecided."""
+        nn.init.zeros_(self.weight)
+        nn.init.zeros_(self.bias)
+
+    def forward(self, words: Tensor, max_width: int) -> Tensor:  # type: ignore[override]
+        """From word vectors, [words, width], to logits, [words, max_width, types]."""
+        sums = growing_sums(TYPE_GAIN * super().forward(words), max_width)
+        return torch.stack([total / width for width, total in enumerate(sums, 1)], dim=1)
 
 
 class SourceModel(nn.Module):
@@ -44,9 +63,26 @@ class SourceModel(nn.Module):
         self.detectors = list(dict.fromkeys(source.settings.detector for source in sources))
         types = [len(source.labels) + 1 for source in sources]
         self.columns = list(accumulate(types, initial=len(self.detectors)))
+        width = self.transformer.width
         self.spans = SpanModel(
-            self.transformer.width, recipe.spans, detectors=len(self.detectors), types=sum(types)
+            width, recipe.spans, detectors=len(self.detectors), types=SourceTypes(width, sum(types))
         )
+
+    def start_from(self, starter: Starter) -> None:
+        """Take over a starter's adapter and span model, and the detectors that share a name."""
+        spans, theirs = self.spans.state_dict(), starter.manifest.detectors
+        try:
+            self.adapter.load_state_dict(starter.part("adapter"))
+            for name, weight in starter.part("spans").items():
+                if name.startswith("detectors."):
+                    for each in set(theirs) & set(self.detectors):
+                        spans[name][self.detectors.index(each)] = weight[theirs.index(each)]
+                else:
+                    spans[name].copy_(weight)
+        except RuntimeError:
+            raise SupercdError(
+                "training.start needs the [encoder] and [spans] settings that it was made with."
+            ) from None
 
     def forward(self, batch: Batch, statistics_weight: float) -> Tensor:
         """The loss of a batch. The adapter moves the word vectors, so their statistics follow."""
@@ -54,9 +90,11 @@ class SourceModel(nn.Module):
         source, layout = self.sources[number], Layout(docs)
         words = self.transformer.encode(layout.sentences)
         self.spans.standardise.observe(words, statistics_weight)
-        logits = self.spans(words, layout.lengths, WIDTHS)
+        gold = [gold_spans(doc) for doc in docs]
+        max_width = max([WIDTHS, *(len(span) for spans in gold for span in spans)])
+        logits = self.spans(words, layout.lengths, max_width)
         known = [annotated_labels(doc, source.labels) for doc in docs]
-        targets = Targets.build(layout, source.labels, WIDTHS, list(map(gold_spans, docs)), known)
+        targets = Targets.build(layout, source.labels, max_width, gold, known)
         for doc, labels in enumerate(known):
             # A complete annotation rules out other mentions, which keeps the detector honest.
             complete = labels == source.labels and not source.settings.partial
@@ -72,6 +110,8 @@ def pretrain_spans(recipe: Recipe, sources: list[Source], checkpoint: Path) -> S
     sources = [source for source in sources if source.docs]
     torch.manual_seed(settings.seed)
     model = SourceModel(recipe, sources)
+    if settings.start:
+        model.start_from(Starter(settings.start))
     optimizer = torch.optim.AdamW(
         [{"params": model.adapter.parameters()}, {"params": model.spans.parameters()}]
     )
@@ -89,8 +129,9 @@ def pretrain_spans(recipe: Recipe, sources: list[Source], checkpoint: Path) -> S
         share = min((step + 1) / (WARM_UP * len(steps)), 1 - step / len(steps))
         optimizer.param_groups[0]["lr"] = share * settings.adapter_rate
         optimizer.param_groups[1]["lr"] = share * settings.span_rate
+        drift = DRIFT if settings.start else max(1 / (step + 1), DRIFT)
         for batch in steps[step]:
-            loss = model(batch, max(1 / (step + 1), 0.005)) / settings.batch_pieces
+            loss = model(batch, drift) / settings.batch_pieces
             loss.backward()
             losses.append(loss.item())
         nn.utils.clip_grad_norm_(model.parameters(), 1.0)

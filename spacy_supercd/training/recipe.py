@@ -40,6 +40,7 @@ class CorpusSettings(Section):
 
     files: list[Path] = Field(min_length=1)
     sentences: NonNegativeInt | None = None  # how many teach the span model; None: all
+    skip: NonNegativeInt = 0  # how many an earlier run with the same seed drew
     concept_sentences: NonNegativeInt = 2000  # how many teach the concept model
     detector: str = "mentions"  # corpora that mark the same kind of mention share one
     partial: bool = False  # each file leaves the mentions of other types unmarked
@@ -49,6 +50,7 @@ class CorpusSettings(Section):
 class TrainingSettings(Section):
     """The schedule."""
 
+    start: Path | None = None  # a starter to go on from
     seed: int = 0
     epochs: PositiveInt = 1
     batch_pieces: PositiveInt = 320

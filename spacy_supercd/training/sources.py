@@ -46,7 +46,8 @@ def draw_sources(recipe: Recipe) -> list[Source]:
         random.Random(recipe.training.seed).shuffle(docs)
         if not label_set(docs):
             raise SupercdError(f"The corpus {name} has no annotated spans.")
-        drawn, for_concepts = docs[: settings.sentences], docs[: settings.concept_sentences]
+        drawn = docs[settings.skip :][: settings.sentences]
+        for_concepts = docs[: settings.concept_sentences]
         sources.append(Source(name, settings, drawn, label_set(drawn), for_concepts))
     return sources
 

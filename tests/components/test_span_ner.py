@@ -158,6 +158,10 @@ def test_a_cnn_plugs_in_and_is_trained_too(seeds):
     nlp.add_pipe("bsr_span_ner", config={"model": model})
     supercd.fit(nlp, seeds)
     assert supercd.evaluate(nlp, seeds)["ents_f"] > 0.8
+    again = spacy.blank("en")
+    again.add_pipe("bsr_span_ner", config={"model": model})
+    supercd.fit(again, seeds)
+    assert predictions(again(seeds[0].text)) == predictions(nlp(seeds[0].text))
 
 
 @given(st.lists(st.tuples(st.integers(0, 8), st.integers(1, 4), st.floats(0, 1))))

@@ -16,6 +16,7 @@ def tokenizer(tiny_encoder):
     [
         (["She", "left", "."], " She left ."),
         (["EU", "BACKS", "BRCA1", "TESTS"], " EU Backs BRCA1 Tests"),
+        (["NASA", "에서"], " NASA 에서"),
         (["NATO", "agrees"], " NATO agrees"),
         (list("浙商银行2008年"), " 浙商银行2008年"),
         (["東京", "で", "New", "York", "の"], " 東京でNew Yorkの"),

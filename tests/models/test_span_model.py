@@ -7,6 +7,7 @@ from spacy.tokens import Span
 from spacy_supercd.models.layout import Layout
 from spacy_supercd.models.loss import Targets, span_loss
 from spacy_supercd.models.span_model import BiaffinePooling, SpanModel, SpanSizes
+from spacy_supercd.models.type_model import TypeModel, TypeSpace
 
 
 def test_biaffine_pooling_is_the_mean_of_equation_1():
@@ -28,12 +29,32 @@ def test_biaffine_pooling_is_the_mean_of_equation_1():
 @torch.no_grad()
 def test_a_sentence_scores_the_same_alone_and_among_others():
     torch.manual_seed(0)
-    model = SpanModel(6, SpanSizes(8, 4, 3), detectors=1, types=2)
-    torch.nn.init.normal_(model.types.weight)
+    types = TypeModel(TypeSpace(6), 2)
+    torch.nn.init.normal_(types.weight, std=0.02)
+    model = SpanModel(6, SpanSizes(8, 4, 3), detectors=1, types=types)
     words = torch.randn(12, 6)
     together, alone = model(words, [3, 5, 4], 4)[3:8], model(words[3:8], [5], 4)
     within = torch.arange(5)[:, None] + torch.arange(4) < 5
     torch.testing.assert_close(together[within], alone[within])
+
+
+@pytest.mark.parametrize(
+    ("sizes", "sees_context"),
+    [
+        ({}, True),
+        ({"recurrent": False}, True),
+        ({"biaffine": 0}, True),
+        ({"recurrent": False, "biaffine": 0}, False),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Initializing zero-element tensors")
+@torch.no_grad()
+def test_distant_words_reach_a_span_through_the_bilstm_or_the_biaffine_layer(sizes, sees_context):
+    torch.manual_seed(0)
+    model, words = SpanModel(6, SpanSizes(**sizes), detectors=1), torch.randn(5, 6)
+    before = model(words, [5], 1)[0]
+    words[3] += 5
+    assert torch.equal(model(words, [5], 1)[0], before) != sees_context
 
 
 @pytest.mark.parametrize(("annotated_for", "share"), [([], 0), (["A"], 0.5), (["A", "B"], 0.8)])

@@ -9,6 +9,7 @@ import torch
 
 from spacy_supercd import SupercdError
 from spacy_supercd.corpus.gold import annotated_labels
+from spacy_supercd.models.span_model import SpanSizes
 from spacy_supercd.models.starter import Starter
 from spacy_supercd.taxonomy.concepts import Concept, Taxonomy
 from spacy_supercd.taxonomy.wordnet import read_wordnet
@@ -18,6 +19,7 @@ from spacy_supercd.training.pretrain_concepts import pretrain_concepts
 from spacy_supercd.training.query_sampler import QuerySampler
 from spacy_supercd.training.recipe import Recipe
 from spacy_supercd.training.sources import draw_sources
+from spacy_supercd.util import RESOURCES
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 PARENTS = {"place": None, "park": "place", "city": "place", "port": "city", "food": None}
@@ -48,6 +50,30 @@ def test_an_interrupted_run_resumes_to_the_same_starter(
     changed.encoder.rank = 3
     with pytest.raises(SupercdError, match="another recipe"):
         pretrain(changed, tmp_path / "starter", tmp_path)
+
+
+def test_a_run_goes_on_from_a_starter_and_may_add_a_detector(tiny_recipe, tiny_starter, tmp_path):
+    recipe = tiny_recipe.model_copy(deep=True)
+    recipe.training.start = Path(tiny_starter)
+    recipe.training.epochs, recipe.training.span_rate = 1, 1e-9
+    (corpus,) = recipe.corpora.values()
+    corpus.sentences = 20
+    recipe.corpora = {"new": corpus.model_copy(update={"detector": "new"}), **recipe.corpora}
+    first, second = Starter(Path(tiny_starter)), pretrain(recipe, tmp_path, tmp_path)
+    assert second.manifest.detectors == ["new", "mentions"]
+    assert torch.equal(*(each.part("spans")["detectors.weight"][-1] for each in (first, second)))
+    recipe.spans = SpanSizes(hidden=7)
+    with pytest.raises(SupercdError, match=r"training\.start needs"):
+        pretrain(recipe, tmp_path, tmp_path / "again")
+
+
+def test_a_second_run_can_skip_what_the_first_drew(tiny_recipe):
+    def drawn(**settings):
+        corpus = tiny_recipe.corpora["sample"].model_copy(update=settings)
+        (source,) = draw_sources(tiny_recipe.model_copy(update={"corpora": {"sample": corpus}}))
+        return [doc.text for doc in source.docs]
+
+    assert drawn(sentences=30) + drawn(skip=30) == drawn()
 
 
 def test_sources_drop_held_out_text_and_declare_partial_labels(tmp_path):
@@ -97,13 +123,13 @@ def test_wordnet_senses_join_to_their_hypernyms(tmp_path):
     (tmp_path / "data.noun").write_text(
         "01 03 n 01 entity 0 000 | all\n"
         "02 15 n 01 place 0 001 @ 01 n 0000 | where\n"
-        "03 15 n 02 park a Green 0 001 @ 02 n 0000 | grass\n"
+        "03 15 n 02 park a Green 0 001 @ 02 n 0000 | grass; an example\n"
     )
     senses = read_wordnet(tmp_path)
     assert (
         senses["park%1:15:10::"]
         == senses["green.n.01"]
-        == Concept("park.n.02", "park", "place.n.01")
+        == Concept("park.n.02", "park", "place.n.01", "grass")
     )
     assert senses["place.n.01"].parent is None
 
@@ -112,6 +138,7 @@ def test_wordnet_senses_join_to_their_hypernyms(tmp_path):
 def test_each_shipped_starter_matches_its_recipe(lang):
     recipe = Recipe.load(CONFIGS / f"starter_{lang}.cfg", {})
     manifest = Starter.find("auto", lang).manifest
+    assert sum(path.stat().st_size for path in (RESOURCES / "starters" / lang).iterdir()) < 10**7
     assert (manifest.encoder, manifest.revision) == (recipe.encoder.name, recipe.encoder.revision)
     assert not any("/eval/" in str(path) for each in recipe.corpora.values() for path in each.files)
 
