@@ -4,6 +4,7 @@ A second Doccano user enters the corpus's gold labels through the API. Exits wit
 the test F1 ends at 50 or more, and above where it began.
 """
 
+import gzip
 import json
 import os
 import secrets
@@ -16,15 +17,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import spacy
-from common import corpus_argument, seed_sets, train_rows
+from common import Bench
 
-import spacy_supercd as supercd
 from spacy_supercd.annotation.doccano.client import Client
 from spacy_supercd.annotation.doccano.offsets import to_utf16
 from spacy_supercd.annotation.replay import Replay
 
 CHECKOUT = Path(__file__).resolve().parent.parent
+CORPUS = "wnut17"
 TARGET = 50
 
 
@@ -47,11 +47,14 @@ def install_wheel(folder: Path) -> Path:
     return programs
 
 
-def write_assets(corpus: Path, assets: Path) -> None:
+def write_assets(bench: Bench, assets: Path) -> None:
     """Seed set 0 with its labels, and the rest of the training file as raw text."""
-    rows, chosen = train_rows(corpus), seed_sets(corpus)[0]
-    seeds = "\n".join(json.dumps(rows[i]) for i in chosen)
-    raw = "\n".join(" ".join(row["tokens"]) for i, row in enumerate(rows) if i not in chosen)
+    lines = gzip.decompress((bench.data / CORPUS / "train.jsonl.gz").read_bytes()).splitlines()
+    chosen = bench.draws(CORPUS, "splits")[0]
+    seeds = "\n".join(lines[i].decode() for i in chosen)
+    raw = "\n".join(
+        doc.text for i, doc in enumerate(bench.read(CORPUS, "train")) if i not in chosen
+    )
     (assets / "seeds.jsonl").write_text(seeds, encoding="utf-8")
     (assets / "texts" / "raw.txt").write_text(raw, encoding="utf-8")
 
@@ -92,18 +95,18 @@ def annotate(gold: Replay) -> None:
 
 def main() -> None:
     """Run the round in a temporary folder, and print the scores."""
-    corpus = corpus_argument(__doc__)
+    bench = Bench(__doc__)
     with tempfile.TemporaryDirectory() as name:
         folder, project = Path(name), Path(name, "project")
         os.environ["SUPERCD_HOME"] = str(folder / "home")
         programs = install_wheel(folder)
         run(programs / "supercd", "init", project, "--lang", "en", cwd=folder)
-        write_assets(corpus, project / "assets")
+        write_assets(bench, project / "assets")
         workflow = [programs / "spacy", "project", "run"]
-        test = ["--vars.test", corpus / "test.jsonl.gz"]
+        test = ["--vars.test", bench.data / CORPUS / "test.jsonl.gz"]
         with doccano(programs):
             asking = run(*workflow, "ask", ".", *test, cwd=project)
-            annotate(Replay(supercd.read_docs(corpus / "train.jsonl.gz", spacy.blank("en"))))
+            annotate(Replay(bench.read(CORPUS, "train")))
             learning = run(*workflow, "learn", ".", *test, cwd=project)
         scores = json.loads((project / "training" / "scores.json").read_bytes())
     before, after = (100 * each["ents_f"] for each in scores)

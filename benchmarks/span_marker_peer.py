@@ -1,0 +1,54 @@
+"""Train SpanMarker on the job from standard input, and print its entities. peers.py runs this."""
+
+import json
+import sys
+from tempfile import TemporaryDirectory
+
+from datasets import Dataset
+from span_marker import SpanMarkerModel, Trainer
+from transformers import TrainingArguments, set_seed
+
+STEPS = 200
+
+
+def tags(row: dict, labels: list[str]) -> list[int]:
+    """A sentence's IOB2 tags."""
+    found = [0] * len(row["tokens"])
+    for start, end, label in row["spans"]:
+        found[start:end] = [labels.index(f"I-{label}")] * (end - start)
+        found[start] = labels.index(f"B-{label}")
+    return found
+
+
+def main() -> None:
+    """The rate and warm-up of SpanMarker's README, with padding cut to fit short sentences."""
+    job = json.load(sys.stdin)
+    set_seed(job["seed"])
+    types = sorted({label for row in job["train"] for *_, label in row["spans"]})
+    labels = ["O", *(f"{prefix}-{label}" for label in types for prefix in "BI")]
+    model = SpanMarkerModel.from_pretrained(
+        "FacebookAI/roberta-base",
+        labels=labels,
+        model_max_length=40,
+        marker_max_length=48,
+    )
+    rows = [{"tokens": row["tokens"], "ner_tags": tags(row, labels)} for row in job["train"]]
+    with TemporaryDirectory() as folder:
+        arguments = TrainingArguments(
+            folder,
+            learning_rate=5e-5,
+            warmup_ratio=0.1,
+            max_steps=STEPS,
+            per_device_train_batch_size=4,
+            save_strategy="no",
+            report_to="none",
+            seed=job["seed"],
+        )
+        Trainer(model, arguments, train_dataset=Dataset.from_list(rows)).train()
+    keys = ("word_start_index", "word_end_index", "label")
+    found = model.predict(job["test"], batch_size=16)
+    print(json.dumps([[[each[key] for key in keys] for each in entities] for entities in found]))
+
+
+if __name__ == "__main__":
+    main()
