@@ -14,6 +14,7 @@ from spacy.training import Example
 from spacy.util import filter_spans
 
 import spacy_supercd as supercd
+from spacy_supercd.corpus.gold import bare_copy
 from spacy_supercd.util import write_atomically
 
 THRESHOLDS = [n / 20 for n in range(1, 20)]
@@ -76,9 +77,7 @@ def fit_and_score(nlp: Language, examples: list[Doc], test: list[Doc], seed: int
 
 def score(nlp: Language, test: list[Doc]) -> Result:
     """The F1 of `doc.ents`, and what it would be at each other threshold."""
-    words = ([token.text for token in doc] for doc in test)
-    spaces = ([bool(token.whitespace_) for token in doc] for doc in test)
-    docs = list(nlp.pipe(Doc(nlp.vocab, *each) for each in zip(words, spaces, strict=True)))
+    docs = list(nlp.pipe(bare_copy(doc, nlp.vocab) for doc in test))
     f1 = nlp.get_pipe("bsr_span_ner").score(map(Example, docs, test))["ents_f"]
     verdicts = [each for pair in zip(docs, test, strict=True) for each in _verdicts(*pair)]
     gold = sum(len(filter_spans(doc.spans["sc"])) for doc in test)
