@@ -48,16 +48,25 @@ def read_wordnet(folder: Path) -> dict[str, Concept]:
     ids = {offset: sense(fields[4].lower(), offset) for offset, fields in synsets.items()}
 
     def parent(offset: str) -> str | None:
-        """The first hypernym that is worth naming."""
+        """The first class above that is worth naming."""
         fields = synsets[offset]
         above = next((fields[i + 1] for i, f in enumerate(fields) if f in ("@", "@i")), None)
-        return above and (parent(above) if ids[above] in TOO_ABSTRACT else ids[above])
+        if above and (ids[above] in TOO_ABSTRACT or "@i" in synsets[above]):
+            return parent(above)
+        return above and ids[above]
 
+    classes = {
+        # Examples follow the definition.
+        ids[offset]: Concept(
+            ids[offset], name.replace("_", " "), parent(offset), gloss.partition(";")[0].strip()
+        )
+        for (offset, _, _, _, name, *rest), gloss in rows
+        if ids[offset] not in TOO_ABSTRACT and "@i" not in rest
+    }
     senses = {}
-    for fields, gloss in rows:
-        if ids[offset := fields[0]] not in TOO_ABSTRACT:
-            definition = gloss.partition(";")[0].strip()  # examples follow
-            concept = Concept(ids[offset], fields[4].replace("_", " "), parent(offset), definition)
+    for offset, fields in synsets.items():
+        # An instance, such as Virginia, stands for its class.
+        if concept := classes.get((parent(offset) or "") if "@i" in fields else ids[offset]):
             words = fields[4 : 4 + 2 * int(fields[3], 16)]
             for lemma, number in zip(map(str.lower, words[::2]), words[1::2], strict=True):
                 senses[sense(lemma, offset)] = concept

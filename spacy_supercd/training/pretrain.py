@@ -6,20 +6,26 @@ from ..corpus.gold import fingerprint
 from ..errors import SupercdError
 from ..models.starter import Manifest, Starter
 from ..util import digest, write_atomically
-from .pretrain_concepts import encode_mentions, label_mentions, pretrain_concepts
+from .concept_labels import ConceptLabels
+from .pretrain_concepts import encode_mentions, pretrain_concepts
 from .pretrain_spans import pretrain_spans
 from .pretrain_types import describe_mentions, pretrain_types
 from .recipe import Recipe
 from .sources import Source, draw_sources
 
 SPANS = "spans.pt"
+HEARST = "hearst.json"
 
 
 def pretrain(recipe: Recipe, output: Path, checkpoints: Path) -> Starter:
     """Train every stage, going on from whatever an earlier run left in `checkpoints`."""
     sources = draw_sources(recipe)
-    taxonomy, concepts = label_mentions(recipe, sources)
+    labels = ConceptLabels.of_labels(recipe.concepts, sources)
     _claim(checkpoints, recipe, sources)
+    least = recipe.concepts.min_mentions
+    taxonomy, concepts = labels.narrowed(recipe.concepts, checkpoints / HEARST).numbered(least)
+    if not len(taxonomy):
+        raise SupercdError(f"No concept has {least} mentions: lower concepts.min_mentions.")
     source_model = pretrain_spans(recipe, sources, checkpoints / SPANS)
     vectors = encode_mentions(source_model.transformer, sources, checkpoints)
     manifest = Manifest(
@@ -31,7 +37,7 @@ def pretrain(recipe: Recipe, output: Path, checkpoints: Path) -> Starter:
         detectors=source_model.detectors,
         concepts=taxonomy.concepts,
     )
-    described, known = describe_mentions(sources, taxonomy, concepts), concepts >= 0
+    described, known = describe_mentions(labels), concepts >= 0
     return Starter.create(
         output,
         manifest,

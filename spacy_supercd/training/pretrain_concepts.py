@@ -9,14 +9,11 @@ from spacy.util import minibatch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from ..corpus.gold import gold_spans, label_set
-from ..errors import SupercdError
+from ..corpus.gold import gold_spans
 from ..models.concept_model import ConceptModel
 from ..models.layout import Layout
 from ..models.transformer import Transformer
-from ..taxonomy.concepts import Concept, Taxonomy, lineage
-from ..taxonomy.labels import label_concepts
-from ..taxonomy.wordnet import read_wordnet
+from ..taxonomy.concepts import Taxonomy
 from ..util import progress, write_atomically
 from .query_sampler import QuerySampler, TrainingQuery
 from .recipe import Recipe
@@ -25,26 +22,6 @@ from .sources import Source
 QUERIES_A_STEP = 128
 RANDOM_MENTIONS = 256
 TEMPERATURE = 0.07
-
-
-def label_mentions(recipe: Recipe, sources: list[Source]) -> tuple[Taxonomy, Tensor]:
-    """Choose the concepts, and give each gold mention the narrowest one that it has, or -1."""
-    joined = any(source.settings.concepts for source in sources)
-    senses = read_wordnet(recipe.concepts.wordnet) if joined else {}
-    inventory: dict[str, Concept] = dict(senses)
-    mentions: list[str | None] = []
-    for source in sources:
-        concepts = label_concepts(label_set(source.concept_docs), source.settings.concepts, senses)
-        inventory.update({concept.id: concept for concept in concepts.values()})
-        labels = (span.label_ for doc in source.concept_docs for span in gold_spans(doc))
-        mentions += [concepts[label].id if label in concepts else None for label in labels]
-    least = recipe.concepts.min_mentions
-    taxonomy = Taxonomy.covering(filter(None, mentions), inventory, least)
-    if not len(taxonomy):
-        raise SupercdError(f"No concept has {least} mentions: lower concepts.min_mentions.")
-    numbers = taxonomy.numbers
-    known = ((numbers[c] for c in lineage(each, inventory) if c in numbers) for each in mentions)
-    return taxonomy, torch.tensor([next(each, -1) for each in known])
 
 
 @torch.no_grad()

@@ -11,13 +11,13 @@ from torch.nn.functional import cross_entropy, dropout, normalize
 from ..corpus.gold import gold_spans
 from ..models.layout import Layout
 from ..models.type_model import NAME_WIDTH, TypeSpace, spell_label
-from ..taxonomy.concepts import Taxonomy
 from ..util import progress
+from .concept_labels import ConceptLabels
 from .pretrain_spans import SourceModel
 from .recipe import Recipe
-from .sources import Source
 
 BATCH = 256
+MIN_MENTIONS = 8  # of a concept; fewer say too little of what varies within it
 SHARPNESS = 14.0
 NAMED_SHARE = 0.7  # the length of a mention's named part, beside its whitened part
 TYPICAL = 100  # mentions; a type with more counts no more towards what varies within a type
@@ -25,12 +25,13 @@ TYPICAL = 100  # mentions; a type with more counts no more towards what varies w
 Texts = tuple[str, ...]  # what is true of a mention, the most specific first
 
 
-def describe_mentions(sources: list[Source], taxonomy: Taxonomy, concepts: Tensor) -> list[Texts]:
+def describe_mentions(labelled: ConceptLabels) -> list[Texts]:
     """For each gold mention: its label, then the names and definitions of its concepts."""
+    taxonomy, concepts = labelled.numbered(MIN_MENTIONS)
     labels = [
         # A sense key says nothing that its concept does not.
         [] if source.settings.concepts == "wordnet" else [" ".join(spell_label(span.label_))]
-        for source in sources
+        for source in labelled.sources
         for doc in source.concept_docs
         for span in gold_spans(doc)
     ]

@@ -1,6 +1,7 @@
 """Training queries for the dual encoder, made as in §4.2 of the SuperCD paper."""
 
 import random
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy
@@ -28,10 +29,10 @@ class QuerySampler:
         numbers, parents = range(len(taxonomy)), taxonomy.parents
         self.mentions = [numpy.flatnonzero(taxonomy.is_a[concepts.numpy(), c]) for c in numbers]
         self.descendants = [numpy.flatnonzero(taxonomy.is_a[:, c]).tolist() for c in numbers]
-        self.siblings = [
-            [other for other in numbers if other != c and parents[other] == parents[c]]
-            for c in numbers
-        ]
+        children = defaultdict(list)
+        for concept, parent in enumerate(parents):
+            children[parent].append(concept)
+        self.siblings = [[other for other in children[parents[c]] if other != c] for c in numbers]
         self.excludable = [c for c in numbers if parents[c] is not None and self.siblings[c]]
 
     def draw(self, count: int) -> list[TrainingQuery]:

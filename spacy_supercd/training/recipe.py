@@ -45,6 +45,7 @@ class CorpusSettings(Section):
     detector: str = "mentions"  # corpora that mark the same kind of mention share one
     partial: bool = False  # each file leaves the mentions of other types unmarked
     concepts: str | None = None  # a label map or "wordnet"; None: each label is a concept
+    hearst: bool = False  # ask the language model for narrower concepts; it only knows names
 
 
 class TrainingSettings(Section):
@@ -64,7 +65,8 @@ class ConceptSettings(Section):
     """The concept extractor and the query encoder."""
 
     wordnet: Path = Path("/usr/share/wordnet")  # read only if a corpus has `concepts`
-    min_mentions: PositiveInt = 8  # a concept with fewer is folded into its parent
+    language_model: str = "FacebookAI/roberta-base"  # loaded only if a corpus has `hearst`
+    min_mentions: PositiveInt = 4  # a concept with fewer is folded into its parent
     steps: PositiveInt = 3000
 
 

@@ -12,8 +12,10 @@ from spacy_supercd.corpus.gold import annotated_labels
 from spacy_supercd.models.span_model import SpanSizes
 from spacy_supercd.models.starter import Starter
 from spacy_supercd.taxonomy.concepts import Concept, Taxonomy
+from spacy_supercd.taxonomy.narrowing import narrow
 from spacy_supercd.taxonomy.wordnet import read_wordnet
 from spacy_supercd.training import pretrain_spans
+from spacy_supercd.training.hearst import ask_patterns
 from spacy_supercd.training.pretrain import pretrain
 from spacy_supercd.training.pretrain_concepts import pretrain_concepts
 from spacy_supercd.training.query_sampler import QuerySampler
@@ -118,20 +120,48 @@ def test_the_dual_encoder_learns_a_but_not_b(tiny_recipe):
 def test_wordnet_senses_join_to_their_hypernyms(tmp_path):
     (tmp_path / "index.noun").write_text(
         "  licence\nentity n 1 0 1 0 01\nplace n 1 0 1 0 02\n"
-        "park n 2 0 2 0 04 03\ngreen n 1 0 1 0 03\n"
+        "park n 2 0 2 0 04 03\ngreen n 1 0 1 0 03\nhyde_park n 1 0 1 0 05\n"
     )
     (tmp_path / "data.noun").write_text(
         "01 03 n 01 entity 0 000 | all\n"
         "02 15 n 01 place 0 001 @ 01 n 0000 | where\n"
         "03 15 n 02 park a Green 0 001 @ 02 n 0000 | grass; an example\n"
+        "05 15 n 01 Hyde_Park 0 001 @i 03 n 0000 | in London\n"
     )
     senses = read_wordnet(tmp_path)
     assert (
         senses["park%1:15:10::"]
         == senses["green.n.01"]
+        == senses["hyde_park.n.01"]
         == Concept("park.n.02", "park", "place.n.01", "grass")
     )
     assert senses["place.n.01"].parent is None
+
+
+SENSES = {
+    f"{name}.n.01": Concept(f"{name}.n.01", name, parent and f"{parent}.n.01")
+    for name, parent in (PARENTS | {"person": None, "baker": "person"}).items()
+}
+
+
+@pytest.mark.parametrize(
+    ("label", "words", "nouns", "narrowed"),
+    [
+        ("place", "Hyde Park", {"city": 0.9}, "park"),
+        ("place", "Oslo", {"port": 0.2, "city": 0.2, "park": 0.1, "food": 0.5}, "city"),
+        ("place", "Oslo", {"port": 0.01}, "place"),
+        ("person", "Tom Baker", {}, "person"),
+    ],
+)
+def test_a_concept_is_narrowed_within_what_its_label_says(label, words, nouns, narrowed):
+    assert narrow(f"{label}.n.01", words, nouns, SENSES) == f"{narrowed}.n.01"
+
+
+def test_a_language_model_fills_hearst_patterns_once(tmp_path):
+    path = tmp_path / "answers.json"
+    answers = ask_patterns("FacebookAI/roberta-base", ["paris", "Pizza <mask>"], SENSES, path)
+    assert [max(answers[name], key=answers[name].get) for name in answers] == ["city", "food"]
+    assert ask_patterns("./absent", ["paris"], SENSES, path) == answers
 
 
 @pytest.mark.parametrize("lang", ["en", "xx"])
