@@ -1,16 +1,24 @@
 title: "A named-entity recogniser from a handful of examples"
 description: >-
   Run `ask`, annotate the picks in Doccano, run `learn`, and repeat while it pays.
+  Or leave `supercd watch` running, which does both.
   With no Doccano, run `ask-terminal` in place of `ask`.
   The language is set in configs/default.cfg.
 
 vars:
   name: "ner" # of the Doccano project and the package: letters, digits and _
-  version: "0.1.0"
-  seeds: "assets/seeds.jsonl" # about five annotated examples a label
-  texts: "assets/texts" # raw text: a file or a folder
-  test: "" # optional: an annotated file that is only scored on
+  version: "" # of the package; empty: 0.N.0 for model N
+  base: "" # optional: the pipeline that the package adds the labels to; `init --base` sets it
+  # Each of these is a file or a folder. assets/seeds also takes in seeds.txt, seeds.jsonl and so on.
+  seeds: "assets/seeds" # about five annotated examples a label
+  texts: "assets/texts" # raw text
+  test: "" # optional: annotated texts that are only scored on
+  text_column: "text" # in CSV, TSV and JSONL files
+  id_column: "" # empty: "id" if there is one, or else the file's name
+  unit: "sentence" # what is annotated at a time: sentence, paragraph or document
   budget: 30 # texts a round
+  aim: "" # optional: the one label that a round is about
+  purpose: "train" # "test" draws a round at random, which is only ever scored on
   # Empty for the server of `supercd doccano serve`. For your own, give its address here and put
   # the login in the environment, as DOCCANO_USERNAME and DOCCANO_PASSWORD.
   doccano_url: ""
@@ -26,17 +34,17 @@ commands:
   - name: index
     help: "Cut the raw texts into sentences, and encode those that are new"
     script:
-      - 'python -m spacy_supercd index --texts "${vars.texts}"'
+      - 'python -m spacy_supercd index --texts "${vars.texts}" --unit "${vars.unit}" --text-column "${vars.text_column}" --id-column "${vars.id_column}"'
 
   - name: train
-    help: "Train training/model on the seeds and every annotated text"
+    help: "Check the annotations, and train training/model on them"
     script:
-      - 'python -m spacy_supercd train --seeds "${vars.seeds}"'
+      - 'python -m spacy_supercd train --seeds "${vars.seeds}" --test "${vars.test}"'
 
   - name: retrieve
     help: "Pick the texts of the next round, unless a round is open"
     script:
-      - 'python -m spacy_supercd retrieve --seeds "${vars.seeds}" --test "${vars.test}" --budget ${vars.budget}'
+      - 'python -m spacy_supercd retrieve --seeds "${vars.seeds}" --test "${vars.test}" --budget ${vars.budget} --aim "${vars.aim}" --purpose "${vars.purpose}"'
 
   - name: push
     help: "Send the open round to Doccano, with the model's suggestions"
@@ -56,17 +64,17 @@ commands:
   - name: evaluate
     help: "Score the pipeline"
     script:
-      - 'python -m spacy_supercd evaluate --test "${vars.test}"'
+      - 'python -m spacy_supercd evaluate --seeds "${vars.seeds}" --test "${vars.test}"'
 
   - name: report
-    help: "Write the scores and the rounds to report.html"
+    help: "Write the scores, concepts, likely mistakes and rounds to report.html"
     script:
-      - 'python -m spacy_supercd report --name "${vars.name}" --test "${vars.test}"'
+      - 'python -m spacy_supercd report --seeds "${vars.seeds}" --test "${vars.test}" --name "${vars.name}"'
 
   - name: package
     help: "Build a wheel of the pipeline in packages/"
     script:
-      - 'python -m spacy_supercd package --seeds "${vars.seeds}" --name "${vars.name}" --version "${vars.version}"'
+      - 'python -m spacy_supercd package --seeds "${vars.seeds}" --test "${vars.test}" --name "${vars.name}" --version "${vars.version}"'
 
   - name: replay
     help: "Run two rounds on the bundled sample, apart from this project's files"

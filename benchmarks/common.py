@@ -6,6 +6,7 @@ import random
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from statistics import mean, stdev
+from typing import Any
 
 import spacy
 from spacy.language import Language
@@ -19,7 +20,7 @@ from spacy_supercd.util import write_atomically
 
 THRESHOLDS = [n / 20 for n in range(1, 20)]
 
-Result = dict[str, float]
+Result = dict[str, Any]
 
 
 class Bench:
@@ -55,11 +56,14 @@ class Bench:
 
     def repeat(self, row: str, run: Callable[[int], Result], seeds: int = 10) -> list[Result]:
         """A row's result for each seed, from the results folder where it is there already."""
-        paths = [self.results / row / f"{seed}.json" for seed in range(min(seeds, self.seeds))]
-        for seed, path in enumerate(paths):
-            if not path.exists():
-                write_atomically(path, json.dumps(run(seed)))
-        return [json.loads(path.read_bytes()) for path in paths]
+        return [self.once(row, seed, run) for seed in range(min(seeds, self.seeds))]
+
+    def once(self, row: str, seed: int, run: Callable[[int], Result]) -> Result:
+        """The same, for one seed."""
+        path = self.results / row / f"{seed}.json"
+        if not path.exists():
+            write_atomically(path, json.dumps(run(seed)))
+        return json.loads(path.read_bytes())
 
 
 def new_pipeline(lang: str = "en", starter: str | Path = "auto") -> Language:

@@ -10,6 +10,10 @@ class SupercdError(ValueError):
     """Bad input or a bad set-up. The command line prints it with no traceback."""
 
 
+class Busy(SupercdError):
+    """Another command has the project."""
+
+
 class Unreachable(SupercdError):
     """Doccano, or our project in it, is not there."""
 

@@ -1,18 +1,23 @@
 import os
+import shutil
 import socket
 import subprocess
 import sys
+from dataclasses import astuple
 
 import pytest
 import spacy
 import torch
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 from tokenizers import ByteLevelBPETokenizer
 from transformers import RobertaConfig, RobertaModel, RobertaTokenizer
 
 import spacy_supercd as supercd
 from spacy_supercd.annotation.doccano.client import Client
 from spacy_supercd.annotation.doccano.server import LocalServer
+from spacy_supercd.annotation.replay import Replay
+from spacy_supercd.corpus.doccano import to_utf16
 from spacy_supercd.training.pretrain import pretrain
 from spacy_supercd.training.recipe import Recipe
 from spacy_supercd.util import RESOURCES
@@ -137,12 +142,13 @@ def admin(doccano_server):
 class Colleague:
     """A second user, who annotates through the API as the web page does."""
 
-    def __init__(self, admin):
-        self.admin = admin
-        password = "a colleague's password"
-        user = admin.post("users/create", username="second", password1=password, password2=password)
-        self.id = user["id"]
-        self.client = Client(admin.url, "second", password)
+    password = "a colleague's password"
+
+    def __init__(self, admin, name="second"):
+        self.admin, self.name = admin, name
+        twice = {"password1": self.password, "password2": self.password}
+        self.id = admin.post("users/create", username=name, **twice)["id"]
+        self.client = Client(admin.url, name, self.password)
 
     def join_newest_project(self):
         self.project = f"projects/{max(each['id'] for each in self.admin.pages('projects'))}"
@@ -168,6 +174,14 @@ class Colleague:
     def toggle(self, example):
         self.client.post(f"{self.project}/examples/{example['id']}/states")
 
+    def annotate(self, gold):
+        """Give each text that is not confirmed its gold spans, and confirm it."""
+        for example in self.examples():
+            if not example["is_confirmed"]:
+                spans = Replay(gold).answer(example["text"], list(self.labels())).spans
+                self.mark(example, *map(astuple, to_utf16(example["text"], spans)))
+                self.toggle(example)
+
     def as_admin(self, method, path, **fields):
         self.send(method, f"{self.project}{path}", self.admin, **fields)
 
@@ -178,3 +192,21 @@ class Colleague:
 @pytest.fixture(scope="session")
 def colleague(admin):
     return Colleague(admin)
+
+
+@pytest.fixture(scope="session")
+def new_colleague():
+    return Colleague
+
+
+@pytest.fixture
+def page():
+    """A tab of headless Chromium that can reach nothing but this machine."""
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on the PATH")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    local = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=[*quiet, local])
+        yield browser.new_page()
+        browser.close()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from spacy.tokens import Doc
 
 from ..corpus.gold import annotated_labels, gold_spans
-from ..corpus.records import CharSpan, char_spans
+from ..corpus.records import char_spans
 from ..errors import SupercdError
 from .rounds import Answer, Round
 
@@ -30,7 +30,7 @@ class Replay:
             raise SupercdError(f"The gold data does not hold the text {text!r}")
         doc, start = self.gold[whole], whole.index(text)
         spans = [
-            CharSpan(span.start - start, span.end - start, span.label)
+            span.shifted(-start)
             for span in char_spans(gold_spans(doc))
             if span.label in labels and start <= span.start and span.end <= start + len(text)
         ]

@@ -7,11 +7,11 @@ from typing import Literal, Protocol, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from ..corpus.readers import numbered_lines
-from ..corpus.records import CharSpan, Record, check_spans
+from ..corpus.files import File
+from ..corpus.records import CharSpan, Place, Record, check_spans, text_key
 from ..errors import SupercdError, explain
-from ..retrieval.selection import Pick
 from ..util import write_atomically
+from .decisions import Decisions
 
 FILE_NAME = "texts.jsonl"
 
@@ -24,6 +24,7 @@ class Answer(BaseModel):
     spans: list[CharSpan]
     annotated_for: list[str]  # of any other label, the answer says nothing
     annotator: Literal["doccano", "terminal", "replay"]
+    by: str | None = None  # who confirmed it in Doccano
 
 
 class Task(BaseModel):
@@ -36,6 +37,11 @@ class Task(BaseModel):
     reason: str
     mention: str | None = None
     suggestions: list[CharSpan] = []
+    model: int | None = None  # the one that made the suggestions
+    places: list[Place] = []
+    test: bool = False  # it is only ever scored on
+    reviews: str | None = None  # a label that is unknown in this text until it is done
+    revision: int = 0  # how many changes the labels had been through when it was picked
     pushed_with: list[str] | None = None  # the labels in force when it went to Doccano
     status: Literal["pending", "done", "skipped"] = "pending"
     answers: list[Answer] = []  # the last one counts; none is ever deleted
@@ -50,7 +56,7 @@ class Task(BaseModel):
 
     @property
     def answer(self) -> Answer | None:
-        """The annotation to train on, if there is one."""
+        """The annotation that counts, if there is one."""
         return self.answers[-1] if self.status == "done" else None
 
     def record(self, answer: Answer) -> None:
@@ -58,6 +64,13 @@ class Task(BaseModel):
         if self.answers[-1:] != [answer]:
             self.answers.append(answer)
         self.status = "done"
+
+    def as_record(self, origin: str, decisions: Decisions) -> Record:
+        """The text with the answer that counts, under today's labels."""
+        answer = self.answer
+        spans, labels = (answer.spans, answer.annotated_for) if answer else (None, None)
+        record = Record(self.text, origin, spans, labels, places=self.places)
+        return decisions.translate(record, self.revision)
 
 
 @dataclass
@@ -69,14 +82,13 @@ class Round:
     tasks: list[Task]
 
     @classmethod
-    def start(cls, folder: Path, picks: Iterable[Pick]) -> "Round":
+    def start(cls, folder: Path, tasks: Iterable[Task]) -> "Round":
         """Write the round that follows those in a folder."""
-        number = max((each.number for each in read_rounds(folder)), default=0) + 1
-        tasks = [
-            Task(text=p.text, reason=p.reason, mention=p.mention, suggestions=p.suggestions)
-            for p in picks
-        ]
-        new = cls(number, folder / f"{number:03}" / FILE_NAME, tasks)
+        decisions = Decisions.load(folder)
+        number = max([0, *decisions.excluded, *(each.number for each in read_rounds(folder))]) + 1
+        revision = {"revision": len(decisions.changes)}
+        stamped = [task.model_copy(update=revision) for task in tasks]
+        new = cls(number, folder / f"{number:03}" / FILE_NAME, stamped)
         new.save()
         return new
 
@@ -85,12 +97,14 @@ class Round:
         """The texts that wait for an annotator. A round is open while it has some."""
         return [task for task in self.tasks if task.status == "pending"]
 
-    def records(self) -> Iterator[Record]:
-        """The annotated texts."""
+    def key(self, task: Task) -> str:
+        """What a text is known by in Doccano. A review asks about it again, in another round."""
+        return f"{self.number}-{text_key(task.text)}"
+
+    def records(self, decisions: Decisions) -> Iterator[tuple[Task, Record]]:
+        """Each text, and its annotation under today's labels."""
         for line, task in enumerate(self.tasks, 1):
-            if answer := task.answer:
-                origin = f"{self.path}, line {line}"
-                yield Record(task.text, origin, answer.spans, answer.annotated_for)
+            yield task, task.as_record(f"{self.path}, line {line}", decisions)
 
     def save(self) -> None:
         """Write the round, whole or not at all."""
@@ -110,7 +124,8 @@ def read_rounds(folder: Path) -> list[Round]:
     for path in folder.glob(f"*/{FILE_NAME}"):
         if not path.parent.name.isdecimal():
             raise SupercdError(f"{path.parent}: a round's folder must be named by its number")
-        tasks = [_read_task(origin, line) for origin, line in numbered_lines(path)]
+        file = File.at(path)
+        tasks = [_read_task(file.origin(number), line) for number, line in file.filled_lines()]
         rounds.append(Round(int(path.parent.name), path, tasks))
     return sorted(rounds, key=lambda each: each.number)
 

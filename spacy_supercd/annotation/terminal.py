@@ -10,6 +10,7 @@ from spacy.tokens import Doc
 from ..corpus.records import CharSpan
 from ..errors import SupercdError
 from ..util import printable
+from .decisions import Decisions
 from .rounds import Answer, Round, Task
 
 HELP = """\
@@ -24,8 +25,9 @@ _EDIT = re.compile(r"(?P<mode>\+|x|)\s*(?P<first>\d+)(\s*-\s*(?P<last>\d+))?\s*(
 class Terminal:
     """Shows each pending text with the model's suggestions, and saves each answer at once."""
 
-    def __init__(self, tokenize: Callable[[str], Doc]) -> None:
+    def __init__(self, tokenize: Callable[[str], Doc], decisions: Decisions) -> None:
         self.tokenize = tokenize
+        self.decisions = decisions
 
     def collect(self, rounds: Sequence[Round], labels: list[str]) -> None:
         """Ask until every text is answered or skipped, or the user quits."""
@@ -55,7 +57,7 @@ class Terminal:
         """Apply edits to the spans until a command leaves the text."""
         tokens = self.tokenize(task.text)
         words = [(t.idx, t.idx + len(t)) for t in tokens if not t.is_space]
-        spans = task.answers[-1].spans if task.answers else task.suggestions
+        spans = self.decisions.relabel(task.answers[-1].spans if task.answers else task.suggestions)
         while True:
             _show(task.text, words, spans)
             try:
@@ -74,7 +76,7 @@ def _show(text: str, words: list[tuple[int, int]], spans: list[CharSpan]) -> Non
     typer.secho(textwrap.fill(printable(text), 100), bold=True)
     numbered = (f"{n}:{printable(text[start:end])}" for n, (start, end) in enumerate(words, 1))
     typer.secho(textwrap.fill("  ".join(numbered), 100, break_on_hyphens=False), dim=True)
-    marked = (printable(f"[{text[span.start : span.end]}]({span.label})") for span in spans)
+    marked = (printable(span.describe(text)) for span in spans)
     typer.secho(f"Marked: {'  '.join(marked) or 'nothing'}", fg="green")
 
 

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..errors import SupercdError
-from . import loop, tools
+from . import insight, loop, revise, tools
 
 app = typer.Typer(
     help="A named-entity recogniser for your own types, from a handful of examples.",
@@ -14,8 +14,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.add_typer(tools.app)
-app.add_typer(loop.app)
+for commands in (tools, loop, insight, revise):
+    app.add_typer(commands.app)
 
 
 def main() -> None:

@@ -1,107 +1,128 @@
-"""The commands that project.yml calls. An option that is left out comes from its `vars`."""
+"""The commands of the loop: from raw text, through annotation, to a package."""
 
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
-if TYPE_CHECKING:
-    from ..project.folder import Project
+from .options import Budget, Name, Seeds, Test, Url, run
 
 app = typer.Typer()
 
-Seeds = Annotated[str | None, typer.Option(help="The annotated file or folder to start from.")]
-Texts = Annotated[str | None, typer.Option(help="The file or folder of raw text.")]
-Test = Annotated[str | None, typer.Option(help="An annotated file that is only scored on.")]
-Budget = Annotated[int | None, typer.Option(help="How many texts to pick.")]
-Url = Annotated[str | None, typer.Option(help="Your own Doccano server.")]
-Name = Annotated[str | None, typer.Option(help="The name of the project.")]
-Version = Annotated[str | None, typer.Option(help="The version of the package.")]
-
-
-def _run(step: Callable[["Project"], str], **overrides: Any) -> None:
-    from ..project.folder import Project
-
-    with Project(Path(), **overrides).locked() as project:
-        typer.echo(step(project))
-
 
 @app.command()
-def index(texts: Texts = None) -> None:
+def index(
+    texts: Annotated[str | None, typer.Option(help="The file or folder of raw text.")] = None,
+    unit: Annotated[str | None, typer.Option(help="sentence, paragraph or document.")] = None,
+    text_column: Annotated[str | None, typer.Option(help="The column with the text.")] = None,
+    id_column: Annotated[str | None, typer.Option(help="The column with its id.")] = None,
+) -> None:
     """Cut the raw texts into sentences, and encode those that are new."""
     from ..project import asking
 
-    _run(asking.index, texts=texts)
+    run(asking.index, texts=texts, unit=unit, text_column=text_column, id_column=id_column)
 
 
 @app.command()
-def train(seeds: Seeds = None) -> None:
-    """Train a pipeline on the seeds and every annotated text."""
+def train(seeds: Seeds = None, test: Test = None) -> None:
+    """Check the annotations, and train a pipeline on them."""
     from ..project import learning
 
-    _run(learning.train, seeds=seeds)
+    run(learning.train, seeds=seeds, test=test)
 
 
 @app.command()
-def retrieve(seeds: Seeds = None, test: Test = None, budget: Budget = None) -> None:
+def retrieve(
+    seeds: Seeds = None,
+    test: Test = None,
+    budget: Budget = None,
+    aim: Annotated[str | None, typer.Option(help="The one label to ask about.")] = None,
+    purpose: Annotated[str | None, typer.Option(help="train, or test for a test set.")] = None,
+) -> None:
     """Pick the texts of the next round, unless a round is open."""
     from ..project import asking
 
-    _run(asking.retrieve, seeds=seeds, test=test, budget=budget)
+    run(asking.retrieve, seeds=seeds, test=test, budget=budget, aim=aim, purpose=purpose)
 
 
 @app.command()
-def push(seeds: Seeds = None, url: Url = None, name: Name = None) -> None:
+def push(
+    seeds: Seeds = None,
+    url: Url = None,
+    name: Name = None,
+    refill: Annotated[bool, typer.Option("--all", help="Also what is annotated.")] = False,
+    file: Annotated[Path | None, typer.Option(help="Write a file to import by hand.")] = None,
+) -> None:
     """Send the open round to Doccano, with the model's suggestions."""
-    from ..project import asking
+    from ..project import annotating
 
-    _run(asking.push, seeds=seeds, doccano_url=url, name=name)
+    if file and refill:
+        raise typer.BadParameter("A file cannot hold confirmations, so --all needs the API.")
+    step = (
+        partial(annotating.push_file, path=file)
+        if file
+        else partial(annotating.push, refill=refill)
+    )
+    run(step, seeds=seeds, doccano_url=url, name=name)
 
 
 @app.command()
-def pull(seeds: Seeds = None, url: Url = None) -> None:
+def pull(
+    seeds: Seeds = None,
+    url: Url = None,
+    file: Annotated[Path | None, typer.Option(help="Read an export instead.")] = None,
+    approved: Annotated[bool, typer.Option("--approved", help="It has only those.")] = False,
+) -> None:
     """Fetch the texts that were confirmed in Doccano."""
-    from ..project import asking
+    from ..project import annotating
 
-    _run(asking.pull, seeds=seeds, doccano_url=url)
+    step = partial(annotating.pull_file, path=file, approved=approved) if file else annotating.pull
+    run(step, seeds=seeds, doccano_url=url)
 
 
 @app.command()
 def annotate(seeds: Seeds = None) -> None:
     """Annotate the open round in the terminal."""
-    from ..project import asking
+    from ..project import annotating
 
-    _run(asking.annotate, seeds=seeds)
+    run(annotating.annotate, seeds=seeds)
 
 
 @app.command()
 def close() -> None:
     """Skip the texts that are still pending, so that a new round can start."""
-    from ..project import asking
+    from ..project import annotating
 
-    _run(asking.close)
-
-
-@app.command()
-def evaluate(test: Test = None) -> None:
-    """Score the pipeline."""
-    from ..project import learning
-
-    _run(learning.evaluate, test=test)
+    run(annotating.close)
 
 
 @app.command()
-def report(name: Name = None, test: Test = None) -> None:
-    """Write the scores and the rounds to report.html."""
-    from ..project import learning
+def watch(
+    url: Url = None,
+    budget: Budget = None,
+    batches: Annotated[int | None, typer.Option(min=1, help="Stop after this many.")] = None,
+) -> None:
+    """Each time that a batch is confirmed in Doccano, retrain and push the next, until Ctrl-C."""
+    from ..project.folder import Project
+    from ..project.watching import watch
 
-    _run(learning.report, name=name, test=test)
+    for message in watch(Project(Path(), doccano_url=url, budget=budget), batches):
+        typer.echo(message)
 
 
 @app.command()
-def package(seeds: Seeds = None, name: Name = None, version: Version = None) -> None:
+def package(
+    seeds: Seeds = None,
+    test: Test = None,
+    name: Name = None,
+    version: Annotated[str | None, typer.Option(help="The version of the package.")] = None,
+    allow_worse: Annotated[
+        bool, typer.Option("--allow-worse", help="Even if an earlier model is clearly better.")
+    ] = False,
+) -> None:
     """Build a wheel of the pipeline in packages/."""
-    from ..project import learning
+    from ..project import packaging
 
-    _run(learning.package, seeds=seeds, name=name, version=version)
+    step = partial(packaging.package, allow_worse=allow_worse)
+    run(step, seeds=seeds, test=test, name=name, version=version)

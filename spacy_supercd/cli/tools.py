@@ -17,12 +17,18 @@ app.add_typer(doccano, name="doccano")
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to make the project.")],
-    lang: Annotated[str, typer.Option(help="The language of your texts, as spaCy's code.")] = "en",
+    lang: Annotated[
+        str | None,
+        typer.Option(help="The language of your texts, as spaCy's code.", show_default="en"),
+    ] = None,
+    base: Annotated[
+        str | None, typer.Option(help="A pipeline to add your labels to: a package or a folder.")
+    ] = None,
 ) -> None:
     """Make a project for your own files."""
     from ..project import template
 
-    typer.echo(template.init(folder, lang))
+    typer.echo(template.init(folder, lang, base))
 
 
 @app.command()

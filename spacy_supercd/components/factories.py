@@ -46,10 +46,18 @@ def make_span_ner(
 @Language.factory(
     "superposition_retriever",
     assigns=["doc.spans"],
-    default_config={"starter": "auto", "spans_key": "concepts"},
+    default_config={
+        "starter": "auto",
+        "spans_key": "concepts",
+        "strategy": {"@misc": "spacy-supercd.SuperpositionStrategy.v1"},
+    },
 )
-def make_retriever(nlp: Language, name: str, starter: str, spans_key: str) -> Pipe:
+def make_retriever(
+    nlp: Language, name: str, starter: str, spans_key: str, strategy: Callable
+) -> Pipe:
     """Build a `SuperpositionRetriever`."""
     from .retriever import SuperpositionRetriever
 
-    return SuperpositionRetriever(nlp, name, starter=starter, spans_key=spans_key)
+    return SuperpositionRetriever(
+        nlp, name, starter=starter, spans_key=spans_key, strategy=strategy
+    )

@@ -5,27 +5,32 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy
+from numpy.typing import NDArray
 from spacy.language import Language
 from spacy.pipeline import Pipe
-from spacy.tokens import Doc, Span, SpanGroup
+from spacy.tokens import Doc, SpanGroup
 from spacy.training import Example
 from spacy.util import minibatch
 
 from ..corpus.gold import as_docs, label_set
-from ..corpus.records import CharSpan, char_spans, overlap_keys
-from ..corpus.sentences import sentence_spans
+from ..corpus.private import private
+from ..corpus.units import Unit
 from ..errors import SupercdError
 from ..models.layout import batch_docs
 from ..models.starter import Starter
+from ..retrieval.evidence import Evidence
 from ..retrieval.judgement import Judgement
 from ..retrieval.mentions import MentionEncoder, Mentions
+from ..retrieval.outline import Outline, outline
 from ..retrieval.pool import Pool
+from ..retrieval.search import Searcher
+from ..retrieval.seen import Seen
 from ..retrieval.selection import Pick, select
+from ..retrieval.situation import Situation, Strategy
 from ..util import progress
-from .decoding import Candidate
 from .span_ner import SpanNER
 
-UNSCORED = 0.8  # the probability assumed for an entity from a component that gives none
+PoolLike = Iterable[str | Doc] | Pool | str | Path
 
 
 class SuperpositionRetriever(Pipe):
@@ -35,28 +40,42 @@ class SuperpositionRetriever(Pipe):
     narrowest concept. The group's attrs hold each mention's `concepts` and the Doc's `worth`.
     """
 
-    def __init__(self, nlp: Language, name: str, *, starter: str, spans_key: str) -> None:
+    def __init__(
+        self, nlp: Language, name: str, *, starter: str, spans_key: str, strategy: Strategy
+    ) -> None:
         self.nlp = nlp
         self.name = name
         self.starter = starter
         self.key = spans_key
+        self.strategy = strategy
 
     @cached_property
     def encoder(self) -> MentionEncoder:
         """The frozen starter, loaded on first use."""
         return MentionEncoder(Starter.find(self.starter, self.nlp.lang))
 
-    def index(self, texts: Iterable[str | Doc], path: str | Path | None = None) -> Pool:
+    def index(
+        self, texts: Iterable[str | Doc], path: str | Path | None = None, *, unit: Unit = "sentence"
+    ) -> Pool:
         """Encode a pool once, for many calls of `select`. With `path`, keep it in that folder."""
-        return Pool.build(texts, self.nlp, self.encoder, Path(path) if path else None)
+        return Pool.build(
+            texts, private(self.nlp), self.encoder, Path(path) if path else None, unit
+        )
+
+    def open(self, pool: PoolLike) -> Pool:
+        """A pool from texts, from Docs, or from the folder that `index` wrote."""
+        if isinstance(pool, str | Path):
+            return Pool.open(Path(pool), self.nlp, self.encoder)
+        return pool if isinstance(pool, Pool) else self.index(pool)
 
     def select(
         self,
         examples: Iterable[Doc | Example],
-        pool: Iterable[str | Doc] | Pool | str | Path,
+        pool: PoolLike,
         budget: int = 30,
         *,
         exclude: Iterable[str | Doc] = (),
+        label: str | None = None,
     ) -> list[Pick]:
         """Choose the sentences to annotate next. No annotation of the pool is read.
 
@@ -65,18 +84,49 @@ class SuperpositionRetriever(Pipe):
             pool: Texts, Docs, what `index` returned, or the folder that it wrote.
             budget: How many sentences. There are fewer only if the pool runs out.
             exclude: More texts never to pick, such as a test set.
+            label: The one label to ask about; by default, all.
         """
         docs = as_docs(examples)
         if budget < 0:
             raise SupercdError(f"budget must not be negative, but is {budget}")
-        if not label_set(docs):
+        if not (labels := label_set(docs)):
             raise SupercdError("select needs examples with at least one labelled span.")
-        if isinstance(pool, str | Path):
-            pool = Pool.open(Path(pool), self.nlp, self.encoder)
-        elif not isinstance(pool, Pool):
-            pool = self.index(pool)
-        seen = {key for text in (*docs, *exclude) for key in self._keys(text)}
-        return select(self.encoder, docs, pool, self._judge, budget=budget, seen=seen)
+        if label not in (None, *labels):
+            raise SupercdError(f"No example has the label {label!r}. They have {labels}.")
+        seen = Seen.of([*docs, *exclude], private(self.nlp))
+        situation = Situation(self.open(pool), docs, label, budget, seen, self.encoder, self.judge)
+        return select(situation, self.strategy)
+
+    def concepts(
+        self, examples: Iterable[Doc | Example], pool: PoolLike = ()
+    ) -> dict[str, Outline]:
+        """Each label's common concepts, what its examples settle, and what the pool leaves open."""
+        evidence = Evidence.gather(self.encoder, as_docs(examples))
+        searcher = Searcher(self.encoder, self.open(pool).mentions)
+        return {label: outline(label, evidence, searcher) for label in evidence.labels}
+
+    def likeness(self, docs: Sequence[Doc], label: str) -> NDArray:
+        """How like a label's examples each Doc's mentions get, up to 1; 2 if it has the label."""
+        evidence, best = Evidence.gather(self.encoder, docs), numpy.zeros(len(docs))
+        if label in evidence.labels:
+            mentions = evidence.mentions
+            alike = evidence.likeness(label, evidence.directions(mentions))[0]
+            alike *= evidence.of_kind(label, mentions) > 0.25
+            numpy.maximum.at(
+                best, mentions.texts, numpy.where(evidence.labels[label].marked, 2, alike)
+            )
+        return best
+
+    def judge(self, texts: Sequence[str]) -> list[Judgement]:
+        """Run the rest of the pipeline, less any of our recognisers that is yet to be trained."""
+        idle = [
+            name
+            for name, pipe in self.nlp.pipeline
+            if isinstance(pipe, SuperpositionRetriever)
+            or (isinstance(pipe, SpanNER) and not pipe.is_initialized)
+        ]
+        docs = private(self.nlp).pipe(texts, disable=idle, batch_size=128)
+        return [Judgement.of(doc) for doc in progress(docs, "Scoring", total=len(texts))]
 
     def __call__(self, doc: Doc) -> Doc:
         """Record the mentions' concepts, and how much the Doc is worth annotating."""
@@ -92,41 +142,12 @@ class SuperpositionRetriever(Pipe):
             yield from docs
 
     def _annotate(self, doc: Doc, mentions: Mentions) -> None:
-        taxonomy = self.encoder.taxonomy
-        spans, concepts = [], []
-        likely = self.encoder.concepts(mentions) > 0.5
-        for (start, end), has in zip(mentions.offsets.tolist(), likely, strict=True):
-            numbers = sorted(numpy.flatnonzero(has), key=lambda number: -taxonomy.depths[number])
-            concepts.append([taxonomy.names[number] for number in numbers])
+        names, spans, concepts = self.encoder.taxonomy.names, [], []
+        for (start, end), own in zip(
+            mentions.offsets.tolist(), self.encoder.likely(mentions), strict=True
+        ):
+            concepts.append([names[number] for number in own])
             if span := doc.char_span(start, end, next(iter(concepts[-1]), "entity")):
                 spans.append(span)
-        attrs = {"concepts": concepts, "worth": self._read(doc).total_doubt()}
+        attrs = {"concepts": concepts, "worth": Judgement.of(doc).total_doubt()}
         doc.spans[self.key] = SpanGroup(doc, name=self.key, spans=spans, attrs=attrs)
-
-    def _judge(self, texts: Sequence[str]) -> list[Judgement]:
-        """Run the rest of the pipeline, less any of our recognisers that is yet to be trained."""
-        idle = [
-            name
-            for name, pipe in self.nlp.pipeline
-            if isinstance(pipe, SuperpositionRetriever)
-            or (isinstance(pipe, SpanNER) and not pipe.is_initialized)
-        ]
-        docs = self.nlp.pipe(texts, disable=idle, batch_size=128)
-        return [self._read(doc) for doc in progress(docs, "Scoring", total=len(texts))]
-
-    def _read(self, doc: Doc) -> Judgement:
-        """Gather what earlier components wrote on a Doc."""
-        entities = char_spans(doc.ents)
-        scores: dict[CharSpan, float] = dict.fromkeys(entities, UNSCORED)
-        for group in doc.spans.values():
-            scores.update(zip(char_spans(group), group.attrs.get("scores", []), strict=False))
-            doubts = [Candidate(*each) for each in group.attrs.get("doubts", [])]
-            near_misses = char_spans(Span(doc, each.start, each.end, each.label) for each in doubts)
-            scores.update(zip(near_misses, (each.score for each in doubts), strict=True))
-        return Judgement(entities, scores)
-
-    def _keys(self, text: str | Doc) -> Iterator[str]:
-        """The keys of a text, and of the pieces that a pool would cut it into."""
-        content = text if isinstance(text, str) else text.text
-        for piece in (content, *(span.text for span in sentence_spans(self.nlp.make_doc(content)))):
-            yield from overlap_keys(piece)

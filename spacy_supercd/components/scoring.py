@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from spacy.scorer import PRFScore
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import filter_spans
 
@@ -51,7 +51,7 @@ def score_examples(
             (ents, predicted.ents, filter_spans(gold)),
             (spans, predicted.spans.get(spans_key, []), gold),
         ):
-            tally.add(_judged(found, reference, spans_key), char_spans(wanted))
+            tally.add(judged(char_spans(found), reference, spans_key), char_spans(wanted))
     return {**ents.scores("ents"), **spans.scores(f"spans_{spans_key}")}
 
 
@@ -60,9 +60,8 @@ def make_scorer() -> Callable[..., dict[str, Any]]:
     return score_examples
 
 
-def _judged(found: Iterable[Span], reference: Doc, key: str) -> list[CharSpan]:
+def judged(spans: list[CharSpan], reference: Doc, key: str = SPANS_KEY) -> list[CharSpan]:
     """Leave out the predictions that the annotation neither confirms nor denies."""
-    spans = char_spans(found)
     known = annotated_labels(reference, {span.label for span in spans}, key)
     gold = set(char_spans(gold_spans(reference, key)))
     unknown = {token.start_char for token in unknown_tokens(reference, key)}

@@ -1,32 +1,41 @@
 """From a record's character offsets to a Doc's tokens."""
 
-import logging
+from dataclasses import asdict
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
+from spacy.util import get_words_and_spaces
 
 from ..errors import SupercdError
 from .gold import SPANS_KEY
-from .records import CharSpan, Record
-
-logger = logging.getLogger("spacy_supercd")
+from .records import CharSpan, Record, located
 
 
 def make_doc(record: Record, nlp: Language) -> Doc:
     """Tokenise a record, unless it has tokens, and put its spans in `doc.spans["sc"]`."""
-    if len(record.text) > nlp.max_length:
-        raise SupercdError(f"the text is over the limit of {nlp.max_length:,} characters")
-    if record.words:
-        spaces = [True] * (len(record.words) - 1) + [False]
-        doc = Doc(nlp.vocab, words=record.words, spaces=spaces)
-    else:
-        doc = nlp.make_doc(record.text)
-    if record.spans is not None:
-        spans = [_snap(doc, span, record) for span in sorted(record.spans)]
-        doc.spans[SPANS_KEY] = list({(s.start, s.end, s.label): s for s in spans}.values())
+    return align(record, nlp)[0]
+
+
+def align(record: Record, nlp: Language) -> tuple[Doc, list[str]]:
+    """The same, with a note on each span that reading or aligning changed."""
+    notes = list(record.notes)
+    with located(record.origin):
+        doc = _tokenise(record, nlp) if record.doc is None else record.doc
+    doc.user_data["places"] = [asdict(place) for place in record.places]
+    if record.spans is not None and record.doc is None:
+        kept: dict[tuple[int, int, str], Span] = {}
+        for span in sorted(record.spans):
+            tokens, change = _snap(doc, record.text, span)
+            if tokens is not None:
+                if (key := (tokens.start, tokens.end, span.label)) in kept:
+                    change = "dropped: {} repeats another span"
+                kept[key] = tokens
+            if change:
+                notes.append(change.replace("{}", span.describe(record.text), 1))
+        doc.spans[SPANS_KEY] = list(kept.values())
         if record.labels is not None:
             doc.spans[SPANS_KEY].attrs["labels"] = record.labels
-    return doc
+    return doc, notes
 
 
 def trim(text: str, span: CharSpan) -> CharSpan:
@@ -36,14 +45,48 @@ def trim(text: str, span: CharSpan) -> CharSpan:
     return CharSpan(start, start + len(marked.strip()), span.label)
 
 
-def _snap(doc: Doc, span: CharSpan, record: Record) -> Span:
-    span = trim(record.text, span)
-    tokens = doc.char_span(span.start, span.end, span.label, alignment_mode="expand")
+def word_spans(text: str, words: list[str], spans: list[CharSpan]) -> list[CharSpan]:
+    """From spans that count a text's words to spans that count its characters."""
+    starts, end = [], 0
+    for word in words:
+        starts.append(start := text.find(word, end))
+        if start < 0:
+            raise SupercdError(f"the token {word!r} is not in the text")
+        end = start + len(word)
+    for span in spans:
+        if not 0 <= span.start < span.end <= len(words):
+            raise SupercdError(
+                f"the span [{span.start}, {span.end}, {span.label!r}] "
+                f"does not lie within the line's {len(words)} tokens"
+            )
+    return [
+        CharSpan(starts[span.start], starts[span.end - 1] + len(words[span.end - 1]), span.label)
+        for span in spans
+    ]
+
+
+def _tokenise(record: Record, nlp: Language) -> Doc:
+    words = record.words
+    if not words:
+        if len(record.text) > nlp.max_length:
+            raise SupercdError(f"the text is over nlp.max_length, {nlp.max_length:,} characters")
+        return nlp.make_doc(record.text)
+    if " ".join(words) == record.text:
+        return Doc(nlp.vocab, words, [True] * (len(words) - 1) + [False])
+    try:
+        return Doc(nlp.vocab, *get_words_and_spaces(words, record.text))
+    except ValueError:
+        raise SupercdError("its tokens do not spell its text") from None
+
+
+def _snap(doc: Doc, text: str, span: CharSpan) -> tuple[Span | None, str | None]:
+    """The span's tokens, and any note, with "{}" in the span's place."""
+    trimmed = trim(text, span)
+    if trimmed.start == trimmed.end:
+        return None, "dropped: {} holds only whitespace"
+    tokens = doc.char_span(trimmed.start, trimmed.end, span.label, alignment_mode="expand")
     if tokens is None:
-        raise SupercdError(f"the tokenizer left no token at characters {span.start} to {span.end}")
-    if (tokens.start_char, tokens.end_char) != (span.start, span.end):
-        marked = record.text[span.start : span.end]
-        logger.warning(
-            "%s: %r cuts a token, so it counts as %r", record.origin, marked, tokens.text
-        )
-    return tokens
+        return None, "dropped: the tokenizer left no token at {}"
+    if (tokens.start_char, tokens.end_char) != (trimmed.start, trimmed.end):
+        return tokens, f"snapped: {{}} cuts a token, so it counts as {tokens.text!r}"
+    return tokens, None if trimmed == span else "trimmed: {} has whitespace at an end"

@@ -56,11 +56,10 @@ def label_set(docs: Iterable[Doc], key: str = SPANS_KEY) -> list[str]:
     return sorted({span.label_ for doc in docs for span in gold_spans(doc, key)})
 
 
-def declare_labels(docs: list[Doc]) -> None:
-    """Mark texts as annotated for the labels that occur among them, unless they say otherwise."""
-    labels = label_set(docs)
+def declare_labels(docs: list[Doc], labels: list[str]) -> None:
+    """Mark texts as annotated for these labels, unless they say otherwise."""
     for doc in docs:
-        if not unknown_tokens(doc) and _attrs(doc).get("labels") is None:
+        if is_annotated(doc) and not unknown_tokens(doc) and _attrs(doc).get("labels") is None:
             doc.spans[SPANS_KEY] = gold_spans(doc)
             doc.spans[SPANS_KEY].attrs["labels"] = labels
 

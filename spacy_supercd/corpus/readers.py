@@ -1,98 +1,145 @@
-"""Turn users' files and folders into Docs."""
+"""Turn users' files and folders into records and Docs."""
 
-import gzip
-import re
-import zlib
-from collections.abc import Iterator
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from spacy.language import Language
-from spacy.tokens import Doc, DocBin
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
 
 from ..errors import SupercdError
-from .alignment import make_doc
-from .gold import is_annotated, label_set
-from .jsonl import parse_line
-from .records import Record
+from ..util import printable
+from .alignment import align
+from .conll import is_conll, read_conll
+from .docbin import read_docbin
+from .doccano import merge_members
+from .files import File, Line, find_files
+from .gold import declare_labels
+from .inline import MARK, read_inline
+from .jsonl import read_jsonl
+from .plain import read_paragraphs, read_whole
+from .private import private
+from .records import Record, declared_labels, label_key
+from .tables import Columns, read_table
 
-SUFFIXES = (".jsonl", ".txt", ".jsonl.gz", ".txt.gz", ".spacy")
+JSONL = (".jsonl", ".json", ".json1", ".ndjson")
+CONLL = (".conll", ".iob", ".iob2", ".bio")
+TEXT = (".txt", ".md")
+TABLES = (".csv", ".tsv")
+SUFFIXES = (*JSONL, *CONLL, *TEXT, *TABLES, ".spacy")
+HEAD = 200_000  # characters that show what a text file holds
 
-_UNDECODED = re.compile("[\x00\ud800-\udfff]")
+logger = logging.getLogger("spacy_supercd")
 
 
-def read_docs(path: str | Path, nlp: Language, *, annotated: bool = False) -> Iterator[Doc]:
+def read_docs(
+    path: str | Path,
+    nlp: Language,
+    *,
+    annotated: bool = False,
+    text_column: str = "text",
+    id_column: str = "",
+) -> Iterator[Doc]:
     """Read a file, or every file in a folder, as Docs that carry their annotations.
 
-    Only `nlp`'s tokenizer runs. With `annotated`, a text with no annotation is an error.
+    Only `nlp`'s tokenizer runs, and its vocab learns none of the words. A span that reading
+    changes is logged. `doc.user_data["places"]` says which document a text is from, and where.
+
+    Args:
+        path: A file, a zip file or a folder.
+        nlp: The pipeline.
+        annotated: Whether a text with no annotation is an error.
+        text_column: The column or key that holds the text.
+        id_column: The one that names its document; by default "id", if there is one.
     """
-    spellings: dict[str, tuple[str, str]] = {}
-    for origin, doc in _read(Path(path), nlp, raw=False):
-        for label in label_set([doc]):
-            first, where = spellings.setdefault(label.casefold(), (label, origin))
+    nlp, spellings = private(nlp), Spellings()
+    for record in read_records(Path(path), nlp.vocab, Columns(text_column, id_column)):
+        if clash := next(spellings.clashes(record), None):
+            raise SupercdError(clash)
+        doc, notes = align(record, nlp)
+        for note in notes:
+            logger.warning("%s: %s", record.origin, printable(note))
+        if not annotated or require_annotation(record):
+            yield doc
+
+
+def read_records(path: Path, vocab: Vocab, columns: Columns | None = None) -> Iterator[Record]:
+    """The same texts, before any tokenizer has seen them."""
+    files = list(find_files(path))
+    records = (each for file in files for each in _read(file, vocab, columns or Columns()))
+    return merge_members(records) if len(files) > 1 else records
+
+
+def read_raw(path: Path, columns: Columns, *, whole_files: bool = False) -> Iterator[Record]:
+    """Read the same files for their text alone, whatever else they hold."""
+    for file in find_files(path):
+        if whole_files and file.suffix in TEXT:
+            yield from read_whole(file)
+        else:
+            yield from _read(file, Vocab(), columns, raw=True)
+
+
+def require_annotation(record: Record) -> bool:
+    """Refuse a text that nobody looked at. One that was turned down, with a note, gives False."""
+    if record.spans is None and not record.notes:
+        raise SupercdError(
+            f"{record.origin}: this text is not annotated. Mark a span as [Oslo](CITY) in a .txt "
+            'file, or give "spans": [[start, end, "LABEL"]] in JSONL, or "spans": [] for none.'
+        )
+    return record.spans is not None
+
+
+def declare_found(records: list[Record]) -> list[Record]:
+    """Take texts as annotated for the labels that occur among them, unless they say otherwise."""
+    found = sorted({span.label for record in records for span in record.spans or []})
+    for record in records:
+        if record.doc is not None:
+            declare_labels([record.doc], found)
+    return [replace(each, labels=found) if each.labels is None else each for each in records]
+
+
+class Spellings:
+    """Finds labels that differ only in letter case or spacing."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, tuple[str, str]] = {}
+
+    def clashes(self, record: Record) -> Iterator[str]:
+        """What to say of each label that an earlier record spelt in another way."""
+        labels: Iterable[str] = (*(s.label for s in record.spans or []), *(record.labels or []))
+        for label in dict.fromkeys(labels):
+            first, where = self._first.setdefault(label_key(label), (label, record.origin))
             if label != first:
-                raise SupercdError(f"{origin}: the label {label!r} is spelt {first!r} in {where}")
-        if annotated and not is_annotated(doc):
-            raise SupercdError(
-                f"{origin}: this text is not annotated. "
-                'Give it "spans": [[start, end, "LABEL"]], or "spans": [] if it has none.'
-            )
-        yield doc
+                yield f"{record.origin}: the label {label!r} is spelt {first!r} in {where}"
 
 
-def read_raw(path: Path, nlp: Language) -> Iterator[Doc]:
-    """Read the same files for their text alone, whatever else their lines hold."""
-    return (doc for _, doc in _read(path, nlp, raw=True))
+def _read(file: File, vocab: Vocab, columns: Columns, raw: bool = False) -> Iterator[Record]:
+    if file.suffix not in SUFFIXES:
+        raise SupercdError(
+            f"{file.where}: unknown format. Files must end in {', '.join(SUFFIXES)} or .zip, "
+            "and may be gzipped."
+        )
+    if file.suffix == ".spacy":
+        return read_docbin(file, vocab)
+    if file.suffix in JSONL:
+        return read_jsonl(file, columns, raw=raw)
+    head = _head(file)
+    if file.suffix in CONLL or (file.suffix in (".txt", ".tsv") and is_conll(head)):
+        return read_conll(file)
+    if file.suffix in TABLES:
+        return read_table(file, columns)
+    if not raw and any(MARK.search(text) or declared_labels(text) for _, text in file.lines()):
+        return read_inline(file)
+    return read_paragraphs(file, head)
 
 
-def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
-    """Yield each line that is not blank, after the words that locate it in a message."""
-    open_text = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with open_text(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
-            for number, line in enumerate(file, 1):
-                origin = f"{path}, line {number}"
-                if _UNDECODED.search(line):
-                    raise SupercdError(f"{origin}: not UTF-8 text. Save the file as UTF-8.")
-                if line.strip():
-                    yield origin, line.rstrip("\n")
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise SupercdError(f"{path}: not a whole gzip file ({error})") from None
-
-
-def _files(path: Path) -> list[Path]:
-    if not path.exists():
-        raise SupercdError(f"{path}: no such file or folder")
-    if path.is_dir():
-        visible = sorted(child for child in path.iterdir() if not child.name.startswith("."))
-        return [file for child in visible for file in _files(child)]
-    if not path.name.lower().endswith(SUFFIXES):
-        raise SupercdError(f"{path}: unknown format. Files must end in {', '.join(SUFFIXES)}.")
-    return [path]
-
-
-def _read(path: Path, nlp: Language, raw: bool) -> Iterator[tuple[str, Doc]]:
-    for file in _files(path):
-        is_docbin = file.suffix.lower() == ".spacy"
-        yield from _read_docbin(file, nlp) if is_docbin else _read_lines(file, nlp, raw)
-
-
-def _read_lines(path: Path, nlp: Language, raw: bool) -> Iterator[tuple[str, Doc]]:
-    is_json = path.name.lower().removesuffix(".gz").endswith(".jsonl")
-    for origin, line in numbered_lines(path):
-        try:
-            record = parse_line(line, origin, raw=raw) if is_json else Record(line, origin)
-            if _UNDECODED.search(record.text + "".join(s.label for s in record.spans or [])):
-                raise SupercdError("it holds a NUL or half of a surrogate pair")
-            doc = make_doc(record, nlp)
-        except SupercdError as error:
-            raise SupercdError(f"{origin}: {error}") from None
-        yield origin, doc
-
-
-def _read_docbin(path: Path, nlp: Language) -> Iterator[tuple[str, Doc]]:
-    try:
-        docs = DocBin().from_disk(path).get_docs(nlp.vocab)
-    except ValueError:
-        raise SupercdError(f"{path}: not a whole spaCy DocBin") from None
-    for number, doc in enumerate(docs, 1):
-        yield f"{path}, document {number}", doc
+def _head(file: File) -> list[Line]:
+    head, size = [], 0
+    for line in islice(file.lines(), 2000):
+        head.append(line)
+        if (size := size + len(line.text)) > HEAD:
+            break
+    return head

@@ -102,15 +102,17 @@ def _init_from_starter(model: BSR, X: tuple[Layout, int], Y: Sample) -> None:
         words = xp2torch(_word_vectors(model, layout, is_train=True)[0])
         logits = spans(words, layout.lengths, max_width)
         spans.specialise(_best_detector(logits, spans.detectors.out_features, Y.targets))
-    names = torch.stack([_mean_vector(model, texts) for texts in Y.names])
+    names = _name_vectors(model, Y.names)
     spans.types.prime(spans.standardise(words), Y.targets.gold, spans.standardise(names))
     model.layers[1].shims[0]._model = spans
 
 
-def _mean_vector(model: BSR, texts: list[list[str]]) -> Tensor:
-    """Each text counts the same, however long. Shape [width]."""
-    by_text, _ = model.layers[0]([Doc(Vocab(), words=words) for words in texts], is_train=True)
-    return torch.stack([xp2torch(vectors).mean(0) for vectors in by_text]).mean(0)
+def _name_vectors(model: BSR, names: list[list[list[str]]]) -> Tensor:
+    """Each of a label's texts counts the same, however long. Shape [labels, width]."""
+    vocab = Vocab()
+    docs = [Doc(vocab, words=words) for texts in names for words in texts]
+    means = torch.stack([xp2torch(each).mean(0) for each in model.layers[0](docs, True)[0]])
+    return torch.stack([own.mean(0) for own in means.split([len(texts) for texts in names])])
 
 
 def _best_detector(logits: Tensor, detectors: int, targets: Targets) -> int:

@@ -1,118 +1,151 @@
-"""The steps from raw text to answers on disk. Each can be run again, and says what it did."""
+"""The steps from raw text to a round. Each can be run again, and says what it did."""
 
-import spacy
+import logging
+from itertools import islice
 
-from ..annotation.doccano.annotator import Doccano
-from ..annotation.doccano.client import Client
-from ..annotation.rounds import Annotator, Round
-from ..annotation.terminal import Terminal
-from ..corpus.readers import read_raw
-from ..errors import SupercdError, Unreachable
+from spacy.tokens import Doc
+
+from ..annotation.ledger import Ledger
+from ..annotation.rounds import Round, Task
+from ..corpus.alignment import make_doc
+from ..corpus.records import add_apart
+from ..errors import SupercdError
+from ..retrieval.pool import Pool
+from ..retrieval.seen import Seen, shuffled
+from ..retrieval.selection import Pick
+from ..retrieval.terms import find_terms, pick_by_terms
 from ..util import count, printable
+from .annotating import waiting
 from .folder import Project
+
+FOR_TESTING = "drawn at random for the test set"
+NO_LABELS = """\
+There is nothing to start from. Write about five examples a label in assets/seeds.txt, such as
+  She left [Inderkum High](SCHOOL).
+or a few terms a label in assets/terms.txt, such as
+  DISH: ramen, pad thai"""
+
+logger = logging.getLogger("spacy_supercd")
 
 
 def index(project: Project) -> str:
     """Bring the pool up to date with the raw texts."""
-    path = project.folder / project.settings.texts
-    texts = read_raw(path, project.reader)
-    pool = project.retriever(project.reader).index(texts, project.pool_path)
+    docs = (make_doc(record, project.reader) for record in project.texts())
+    retriever, unit = project.pipelines.retriever(project.reader), project.settings.unit
+    pool = retriever.index(docs, project.pool_path, unit=unit)
     if not pool.sentences:
-        raise SupercdError(f"{path}: no text. Put .txt files there, with one text a line.")
-    sentences, mentions = (
-        count(len(pool.sentences), "sentence"),
-        count(len(pool.mentions), "mention"),
-    )
-    return f"The pool holds {sentences} with {mentions}."
+        path = project.folder / project.settings.texts
+        raise SupercdError(f"{path}: no text. Put your raw text there, such as .txt or .csv files.")
+    texts, mentions = count(len(pool.sentences), unit), count(len(pool.mentions), "mention")
+    return f"The pool holds {texts} with {mentions}."
 
 
 def retrieve(project: Project) -> str:
     """Start a round, unless one is open."""
-    rounds = project.rounds()
+    rounds, ledger = project.rounds(), project.ledger()
     if any(each.pending for each in rounds):
         return (
-            f"{_waiting(rounds)} A new one starts once they are annotated and `learn` has run, "
+            f"{waiting(rounds)} A new one starts once they are annotated and `learn` has run, "
             "or `supercd close` has skipped them."
         )
-    project.require_model()
-    retriever = project.retriever(spacy.load(project.model_path))
-    asked = [task.text for each in rounds for task in each.tasks]
-    picks = retriever.select(
-        project.examples(),
-        project.pool_path,
-        project.settings.budget,
-        exclude=[*asked, *project.test_docs],
-    )
-    if not picks:
-        return f"Every sentence of the pool has been used. Add more to {project.settings.texts}."
-    new = Round.start(project.rounds_path, picks)
-    lines = [f"Round {new.number} has {count(len(picks), 'text')}:"]
-    for pick in picks:
-        about = f"  [{pick.mention}]" if pick.mention else ""
-        lines += [f"  {printable(pick.reason + about)}", f"      {printable(pick.text)}"]
+    if not project.labels():
+        raise SupercdError(NO_LABELS)
+    pool = open_pool(project)
+    used = [record.text for record in (*ledger.train, *ledger.test, *ledger.held_out)]
+    used += [task.text for each in rounds for task in each.tasks]
+    if project.settings.purpose == "test":
+        seen = Seen.of(used, project.reader)
+        drawn = (pool.sentences[number] for number in shuffled(pool.sentences, seed=len(rounds)))
+        sentences = islice(
+            (each for each in drawn if seen.admit(each.text)), project.settings.budget
+        )
+        tasks = [
+            Task(text=s.text, places=s.places, reason=FOR_TESTING, test=True) for s in sentences
+        ]
+    else:
+        tasks = _pick(project, ledger, pool, used)
+    if not tasks:
+        return f"Every text of the pool has been used. Add more to {project.settings.texts}."
+    return describe(Round.start(project.rounds_path, tasks))
+
+
+def concepts(project: Project) -> str:
+    """Each label's common concepts, its open questions, and what the annotations have settled."""
+    if not (docs := labelled_docs(project, project.ledger())):
+        raise SupercdError("No span is annotated yet, so no label has concepts.")
+    pool = open_pool(project) if project.pool_path.exists() else []
+    lines = []
+    for label, outline in project.pipelines.retriever(project.reader).concepts(docs, pool).items():
+        rows = {
+            "common": outline.common,
+            "includes": outline.includes,
+            "excludes": outline.excludes,
+            "both ways": outline.mixed,
+        }
+        lines.append(printable(label))
+        lines += [f"  {title}: {', '.join(names)}" for title, names in rows.items() if names]
+        lines += [f"  open: {printable(question)}" for question in outline.open]
+        if not outline.common:
+            lines.append("  Its examples share no concept, so picks go by likeness and doubt.")
     return "\n".join(lines)
 
 
-def push(project: Project) -> str:
-    """Send the pending texts to Doccano."""
-    rounds = project.rounds()
-    if not any(each.pending for each in rounds):
-        return "No text is waiting, so there is nothing to push."
-    page = _doccano(project).push(rounds, project.labels(), project.settings.name)
-    return (
-        f"{_waiting(rounds)} Annotate and confirm at\n{page}\nThen run `spacy project run learn`."
+def open_pool(project: Project) -> Pool:
+    """What `index` left."""
+    return project.pipelines.retriever(project.reader).open(project.pool_path)
+
+
+def labelled_docs(project: Project, ledger: Ledger) -> list[Doc]:
+    """The texts to learn from, or nothing while none of them has a span."""
+    records = [record for record in ledger.train if record.spans is not None]
+    return project.docs(records) if any(record.spans for record in records) else []
+
+
+def describe(new: Round) -> str:
+    """A round's texts, and why each is in it."""
+    lines = [f"Round {new.number} has {count(len(new.tasks), 'text')}:"]
+    for task in new.tasks:
+        about = f"  [{task.mention}]" if task.mention else ""
+        text = task.text if len(task.text) < 400 else f"{task.text[:300]} …"
+        lines += [f"  {printable(task.reason + about)}", f"      {printable(text)}"]
+    return "\n".join(lines)
+
+
+def _pick(project: Project, ledger: Ledger, pool: Pool, used: list[str]) -> list[Task]:
+    """A label with no example yet goes by its terms, and gets its share of the budget."""
+    budget, aim = (
+        project.settings.budget,
+        project.settings.aim and project.label(project.settings.aim),
     )
+    docs, terms = labelled_docs(project, ledger), project.terms()
+    learnt = {span.label for record in ledger.train for span in record.spans or []}
+    cold = {label: terms[label] for label in terms if label not in learnt and aim in ("", label)}
+    warm = {aim} - set(cold) if aim else learnt
+    found = find_terms(pool.sentences, cold, project.reader)
+    for label, listed in cold.items():
+        if absent := [term for term in listed if not found[label, term]]:
+            logger.warning("No text has these terms of %s: %s", label, printable(", ".join(absent)))
+    share = -(-budget * len(cold) // max(len(cold) + len(warm), 1))
+    picks = (
+        pick_by_terms(pool.sentences, found, Seen.of(used, project.reader), share) if cold else []
+    )
+    if not picks and not warm:
+        raise SupercdError("No unused text has any of the terms. List others in assets/terms.txt.")
+    tasks = [_task(pick, None) for pick in picks]
+    if not docs and not warm:
+        return tasks
+    retriever = project.pipelines.retriever(project.models.load())
+    for task, judgement in zip(tasks, retriever.judge([t.text for t in tasks]), strict=True):
+        task.suggestions = add_apart(task.suggestions, judgement.suggestions)
+    if warm:
+        exclude = used + [pick.text for pick in picks]
+        more = retriever.select(docs, pool, budget - len(picks), exclude=exclude, label=aim or None)
+        tasks += [_task(pick, project.models.require().number) for pick in more]
+    return tasks
 
 
-def pull(project: Project) -> str:
-    """Fetch what was confirmed in Doccano, if anything went there."""
-    rounds = project.rounds()
-    pushed = [task for each in rounds for task in each.tasks if task.pushed_with]
-    if not pushed:
-        return f"Nothing is confirmed in Doccano, as nothing was pushed. {_waiting(rounds)}"
-    try:
-        return collect(project, _doccano(project))
-    except Unreachable:
-        if any(task.status == "pending" for task in pushed):
-            raise
-        return "No text waits in Doccano. It is out of reach, so any later edits are not pulled."
-
-
-def annotate(project: Project) -> str:
-    """Ask about the pending texts in the terminal."""
-    return collect(project, Terminal(project.reader.make_doc))
-
-
-def collect(project: Project, annotator: Annotator) -> str:
-    """Record an annotator's answers."""
-    rounds = project.rounds()
-    tasks = [task for each in rounds for task in each.tasks]
-    before = [task.answer for task in tasks]
-    annotator.collect(rounds, project.labels())
-    new = sum(task.answer not in (None, old) for task, old in zip(tasks, before, strict=True))
-    news = f"Saved {count(new, 'new annotation')}." if new else "Nothing new is confirmed."
-    return f"{news} {_waiting(rounds)}"
-
-
-def close(project: Project) -> str:
-    """Skip the pending texts, so that a new round can start."""
-    skipped = 0
-    for each in project.rounds():
-        for task in each.pending:
-            task.status = "skipped"
-            skipped += 1
-        each.save()
-    return f"Skipped {count(skipped, 'text')}. One that is confirmed in Doccano later still counts."
-
-
-def _doccano(project: Project) -> Doccano:
-    return Doccano(Client.connect(project.settings.doccano_url), project.rounds_path)
-
-
-def _waiting(rounds: list[Round]) -> str:
-    lines = [
-        f"Round {each.number} is open: {len(each.pending)} of its {len(each.tasks)} texts to go."
-        for each in rounds
-        if each.pending
-    ]
-    return " ".join(lines) or "No round is open."
+def _task(pick: Pick, model: int | None) -> Task:
+    fields = {
+        name: getattr(pick, name) for name in ("text", "reason", "mention", "suggestions", "places")
+    }
+    return Task(**fields, model=model)

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..annotation.replay import Replay
 from ..corpus.readers import read_docs
 from ..util import RESOURCES
-from . import asking, learning
+from . import annotating, asking, learning, reporting
 from .folder import Project
 from .template import init
 
@@ -30,9 +30,9 @@ def demo() -> Iterator[str]:
         annotator = Replay(read_docs(files["texts"], project.reader))
         yield asking.index(project)
         yield learning.train(project)
-        yield learning.evaluate(project)
+        yield reporting.evaluate(project)
         for _ in range(ROUNDS):
             yield f"\n{asking.retrieve(project)}"
-            yield asking.collect(project, annotator)
+            yield annotating.collect(project, annotator)
             yield learning.train(project)
-            yield learning.evaluate(project)
+            yield reporting.evaluate(project)

@@ -1,12 +1,13 @@
 """The `vars` of project.yml."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 import srsly
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, field_validator
 
+from ..corpus.units import Unit
 from ..errors import SupercdError, explain
 
 
@@ -16,11 +17,17 @@ class Settings(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     name: str = Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=100)
-    version: str = Field(pattern=r"^\d+(\.\d+)*$")
+    version: str = Field(pattern=r"^(\d+(\.\d+)*)?$")
+    base: str
     seeds: str = Field(min_length=1)
     texts: str = Field(min_length=1)
     test: str
+    unit: Unit
+    text_column: str = Field(min_length=1)
+    id_column: str
     budget: PositiveInt
+    aim: str
+    purpose: Literal["train", "test"]
     doccano_url: str
 
     @field_validator("doccano_url")

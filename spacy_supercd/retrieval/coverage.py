@@ -3,52 +3,44 @@
 import numpy
 from numpy.typing import NDArray
 
-from .judgement import Judgement
-from .mentions import Mentions
-from .shortlist import Hit
-
-FIT_WEIGHT = 0.5  # of answering a question, against one bit of the model's doubt
+KNOWN = 0.7  # how far an annotated mention settles its twin, which may stand in another context
 
 
 class Coverage:
-    """How much of the shortlist's open questions and doubts a sentence would settle.
+    """A mention is settled as far as it resembles a weighty one that is annotated or picked.
 
-    A mention is settled as far as it resembles one that is annotated or picked.
+    Args:
+        sentences: The sentence of each mention, counted from 0 and sorted. Shape [mentions].
+        directions: Their unit vectors. Shape [mentions, width].
+        weights: What settling each is worth. Shape [mentions].
+        known: The unit vectors of the annotated mentions. Shape [annotated, width].
     """
 
     def __init__(
-        self,
-        mentions: Mentions,
-        hits: list[Hit],
-        judgements: dict[int, Judgement],
-        known: Mentions,
+        self, sentences: NDArray, directions: NDArray, weights: NDArray, known: NDArray
     ) -> None:
-        weights = numpy.zeros(len(mentions))
-        for hit in hits:
-            weights[hit.row] = max(weights[hit.row], FIT_WEIGHT * hit.fit)
-        for number, judgement in judgements.items():
-            rows = slice(*mentions.texts.searchsorted([number, number + 1]))
-            weights[rows] += judgement.doubts(mentions.offsets[rows])
-        matters = weights > 0.05
-        centre = mentions.vectors.mean(0, dtype="float32") if len(mentions) else 0
-        self.weights = weights[matters]
-        texts, vectors = mentions.texts[matters], _unit(mentions.vectors[matters] - centre)
-        self.reach = {n: _reach(vectors[texts == n], vectors) for n in judgements}
-        self.settled = _reach(_unit(known.vectors - centre), vectors)
+        self._sentences, self._weights = sentences, weights.astype("float32")
+        strengths = (self._weights[:, None] / self._weights.max()) ** 0.5
+        self._reach = _closeness(directions, directions) * strengths  # [mentions, mentions]
+        firsts = numpy.unique(sentences, return_index=True)[1]
+        self._sentence_reach = numpy.maximum.reduceat(self._reach, firsts)  # [sentences, mentions]
+        self._settled = KNOWN * _closeness(known, directions).max(0, initial=0)
 
-    def gain(self, sentence: int) -> float:
-        """What annotating a sentence would add."""
-        return 1e-6 + self.weights @ (self.reach[sentence] - self.settled).clip(0)
+    def gains(self, among: NDArray) -> NDArray:
+        """What each sentence would settle of the mentions in a mask. Shape [sentences]."""
+        return (self._sentence_reach - self._settled).clip(0) @ (self._weights * among)
+
+    def leader(self, sentence: int, among: NDArray) -> int:
+        """The mention, of those in a mask, that gives a sentence most of that gain."""
+        own = numpy.flatnonzero((self._sentences == sentence) & among)
+        gains = (self._reach[own] - self._settled).clip(0) @ (self._weights * among)
+        return int(own[(gains + 1e-6 * self._weights[own]).argmax()])
 
     def settle(self, sentence: int) -> None:
         """Count a sentence as annotated."""
-        self.settled = numpy.maximum(self.settled, self.reach[sentence])
+        self._settled = numpy.maximum(self._settled, self._sentence_reach[sentence])
 
 
-def _unit(vectors: NDArray) -> NDArray:
-    return vectors / numpy.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-6)
-
-
-def _reach(sources: NDArray, targets: NDArray) -> NDArray:
-    """How far any of the sources stands for each target. Shape [targets]."""
-    return (sources @ targets.T).max(0, initial=0) ** 2
+def _closeness(sources: NDArray, targets: NDArray) -> NDArray:
+    """Shape [sources, targets]."""
+    return (sources @ targets.T).clip(0) ** 2

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 
 import numpy
 from numpy.typing import NDArray
+from spacy.tokens import Doc
 
-from ..corpus.records import CharSpan
+from ..corpus.records import CharSpan, char_spans
+
+UNSCORED = 0.8  # the probability assumed for an entity from a component that gives none
 
 
 @dataclass(frozen=True)
@@ -16,21 +19,40 @@ class Judgement:
     suggestions: list[CharSpan]
     scores: dict[CharSpan, float]
 
-    def doubts(self, offsets: NDArray) -> NDArray:
+    @classmethod
+    def of(cls, doc: Doc) -> "Judgement":
+        """Gather what any recognisers wrote on a Doc."""
+        entities = char_spans(doc.ents)
+        scores: dict[CharSpan, float] = dict.fromkeys(entities, UNSCORED)
+        for group in doc.spans.values():
+            scores.update(
+                zip(char_spans(group), map(float, group.attrs.get("scores", [])), strict=False)
+            )
+            for start, end, label, score in group.attrs.get("doubts", []):
+                scores[CharSpan(doc[start].idx, doc[start:end].end_char, label)] = score
+        return cls(entities, scores)
+
+    def doubts(self, offsets: NDArray, label: str | None = None) -> NDArray:
         """The entropy, in bits, of the likeliest span over each mention. `offsets` is [n, 2]."""
-        best = self._best_by_character()
+        best = self._best_by_character(label)
         return _entropy([best[start:end].max(initial=0) for start, end in offsets])
 
-    def total_doubt(self) -> float:
+    def guess(self, start: int, end: int) -> str:
+        """The label of the likeliest span over some characters that have one."""
+        over = (span for span in self.scores if span.overlaps(CharSpan(start, end, "")))
+        return max(over, key=self.scores.__getitem__).label
+
+    def total_doubt(self, label: str | None = None) -> float:
         """The summed entropy of the spans that no likelier one overlaps."""
-        best = self._best_by_character()
+        best = self._best_by_character(label)
         tops = [p for span, p in self.scores.items() if p == best[span.start : span.end].max()]
         return float(_entropy(tops).sum())
 
-    def _best_by_character(self) -> NDArray:
+    def _best_by_character(self, label: str | None) -> NDArray:
         best = numpy.zeros(max((span.end for span in self.scores), default=0))
         for span, score in self.scores.items():
-            best[span.start : span.end] = best[span.start : span.end].clip(score)
+            if label in (None, span.label):
+                best[span.start : span.end] = best[span.start : span.end].clip(score)
         return best
 
 

@@ -92,9 +92,18 @@ class MentionEncoder:
             vectors=numpy.zeros((0, MENTION_WIDTH), "float16"),
         )
 
-    def concepts(self, mentions: Mentions) -> NDArray:
-        """The probability of each concept. Shape [mentions, concepts]."""
-        return self.concept_model.concepts(mentions.tensor()).numpy()
+    def concepts(self, mentions: Mentions, only: list[int] | None = None) -> NDArray:
+        """The probability of each concept, or of some. Shape [mentions, concepts]."""
+        return self.concept_model.concepts(mentions.tensor(), only).numpy()
+
+    def likely(self, mentions: Mentions) -> list[list[int]]:
+        """Each mention's concepts, the narrowest first."""
+        found = (numpy.flatnonzero(has).tolist() for has in self.concepts(mentions) > 0.5)
+        return [sorted(each, key=lambda number: -self.taxonomy.depths[number]) for each in found]
+
+    def narrowest(self, mentions: Mentions) -> list[int | None]:
+        """The first of them, if it has any."""
+        return [next(iter(each), None) for each in self.likely(mentions)]
 
     def keys(self, mentions: Mentions) -> NDArray:
         """The unit vectors that mentions are searched by. Shape [mentions, KEY_WIDTH]."""

@@ -1,9 +1,9 @@
 """Raw text cut into sentences, deduplicated and encoded once."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy
 from pydantic import BaseModel, ValidationError
@@ -11,25 +11,26 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.util import minibatch
 
-from ..corpus.records import text_key
-from ..corpus.sentences import sentence_spans
+from ..corpus.records import Place, text_key
+from ..corpus.units import Unit, cut_units
 from ..errors import SupercdError
+from ..models.transformer import batch_by_length
 from ..util import digest, progress, write_atomically
 from .mentions import MentionEncoder, Mentions
 
-SHARD_SENTENCES = 256
+SHARD_CHARACTERS = 32_000
 LISTING = "pool.json"
 
 
 @dataclass(frozen=True)
 class Sentence:
-    """A sentence, and where it first occurs."""
+    """A sentence, or another unit of annotation, and where it first occurs."""
 
     text: str
     index: int  # the position of its text in the pool
     start: int  # its first character there
+    places: list[Place] = field(compare=False)  # in Docs that say where they are from
 
 
 class Listing(BaseModel):
@@ -47,6 +48,11 @@ class Pool:
     sentences: list[Sentence]
     mentions: Mentions
 
+    def words(self, row: int) -> str:
+        """The text of a mention."""
+        start, end = self.mentions.offsets[row]
+        return self.sentences[self.mentions.texts[row]].text[start:end]
+
     @classmethod
     def build(
         cls,
@@ -54,14 +60,16 @@ class Pool:
         nlp: Language,
         encoder: MentionEncoder,
         folder: Path | None = None,
+        unit: Unit = "sentence",
     ) -> "Pool":
         """Encode texts. With a folder, keep them there and encode only what it does not have."""
-        sentences = _cut(texts, nlp)
+        sentences = _cut(texts, nlp, unit)
         fingerprint = _fingerprint(nlp, encoder) if folder else ""
         shards = _read_shards(folder, fingerprint) if folder else []
         encoded = {each for shard in shards for each in shard.ids.tolist()}
         new = [sentence.text for sentence in sentences if _id(sentence.text) not in encoded]
-        for batch in progress(list(minibatch(new, SHARD_SENTENCES)), "Indexing"):
+        batches = batch_by_length([len(text) for text in new], SHARD_CHARACTERS)
+        for batch in progress([[new[i] for i in sorted(each)] for each in batches], "Indexing"):
             shards.append(shard := Shard.encode(batch, nlp, encoder))
             if folder:
                 name = f"shard-{fingerprint}-{digest(shard.ids.tobytes())}.safetensors"
@@ -118,13 +126,19 @@ class Shard:
         return cls(ids, encoder.encode([nlp.make_doc(text) for text in texts]))
 
 
-def _cut(texts: Iterable[str | Doc], nlp: Language) -> list[Sentence]:
+def _cut(texts: Iterable[str | Doc], nlp: Language, unit: Unit) -> list[Sentence]:
+    if unit not in get_args(Unit):
+        raise SupercdError(f"unit must be one of {get_args(Unit)}, not {unit!r}")
     unique: dict[str, Sentence] = {}
     for index, text in enumerate(progress(texts, "Reading")):
-        for span in sentence_spans(text if isinstance(text, Doc) else nlp.make_doc(text)):
+        doc = text if isinstance(text, Doc) else nlp.make_doc(text)
+        places = [Place(**place) for place in doc.user_data.get("places", [])]
+        for span in cut_units(doc, unit):
             stripped = span.text.strip()  # a given token may start or end with a space
             start = span.start_char + span.text.index(stripped)
-            unique.setdefault(text_key(stripped), Sentence(stripped, index, start))
+            first = unique.setdefault(text_key(stripped), Sentence(stripped, index, start, []))
+            is_same = stripped == first.text
+            first.places.extend(Place(p.id, p.start + start, p.exact and is_same) for p in places)
     return list(unique.values())
 
 

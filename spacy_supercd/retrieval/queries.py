@@ -17,36 +17,26 @@ class Query:
     excluded: int
     broader: list[int]  # the common concepts above it, the nearest first
     narrower: list[int]  # those below it
+    share: float  # of the label's examples that have the excluded concept
 
     @property
     def included(self) -> list[int]:
         """What the query encoder reads beside the excluded concept."""
         return self.broader + self.narrower
 
-    def answers(self, concepts: NDArray) -> tuple[NDArray, NDArray]:
-        """Check mentions against the query, given their concepts, shape [mentions, concepts].
 
-        Returns:
-            How surely each is an A but no B, 0 if it is not; and its narrowest A.
-        """
-        broader, excluded = concepts[:, self.broader], concepts[:, self.excluded]
-        nearest = (broader > 0.5).argmax(1)
-        included = broader[numpy.arange(len(concepts)), nearest]
-        holds = (included > 0.5) & (excluded < 0.5)
-        return holds * included * (1 - excluded), numpy.array(self.broader)[nearest]
-
-
-def common_concepts(concepts: NDArray) -> list[int]:
+def common_concepts(concepts: NDArray) -> dict[int, float]:
     """The concepts of many of a label's examples, [examples, concepts], the most frequent first."""
     shares = concepts.mean(0)
-    return [int(c) for c in numpy.argsort(-shares, kind="stable") if shares[c] >= COMMON]
+    order = numpy.argsort(-shares, kind="stable")
+    return {int(each): float(shares[each]) for each in order if shares[each] >= COMMON}
 
 
-def build_queries(common: list[int], taxonomy: Taxonomy) -> list[Query]:
+def build_queries(common: dict[int, float], taxonomy: Taxonomy) -> list[Query]:
     """Exclude each common concept in turn, from the common concepts that are broader."""
     queries = []
-    for excluded in common:
+    for excluded, share in common.items():
         if broader := [each for each in taxonomy.ancestors(excluded) if each in common]:
             narrower = [c for c in common if c != excluded and taxonomy.is_a[c, excluded]]
-            queries.append(Query(excluded, broader, narrower))
+            queries.append(Query(excluded, broader, narrower, share))
     return queries

@@ -12,7 +12,7 @@ from ..errors import SupercdError
 
 
 def make_corpus(path: str | None) -> Callable[[Language], Iterator[Example]]:
-    """`spacy-supercd.Corpus.v1`. Unlike spaCy's own reader, it keeps a file's tokens."""
+    """`spacy-supercd.Corpus.v1`. It keeps a file's tokens, and its words out of the pipeline."""
     if path is None:
         raise SupercdError("Name the annotated files: --paths.train FILE --paths.dev FILE")
     return partial(_read_examples, path)
@@ -20,4 +20,4 @@ def make_corpus(path: str | None) -> Callable[[Language], Iterator[Example]]:
 
 def _read_examples(path: str, nlp: Language) -> Iterator[Example]:
     for doc in read_docs(path, nlp, annotated=True):
-        yield Example(bare_copy(doc, nlp.vocab), doc)
+        yield Example(bare_copy(doc, doc.vocab), doc)

@@ -9,6 +9,7 @@ from spacy.training import Example
 
 from ..components.scoring import score_examples
 from ..corpus.gold import as_docs, bare_copy, is_annotated
+from ..corpus.private import private
 from ..errors import SupercdError
 from ..util import progress
 
@@ -20,6 +21,7 @@ def evaluate(nlp: Language, examples: Iterable[Doc | Example]) -> dict[str, Any]
         raise SupercdError(
             'evaluate needs texts that are annotated in doc.spans["sc"] or doc.ents.'
         )
+    nlp = private(nlp)
     predicted = nlp.pipe((bare_copy(doc, nlp.vocab) for doc in docs), batch_size=256)
     predicted_docs = progress(predicted, "Evaluating", total=len(docs))
     return score_examples(map(Example, predicted_docs, docs))

@@ -17,6 +17,7 @@ from ..components.decoding import nested
 from ..components.scoring import score_examples
 from ..components.span_ner import SpanNER
 from ..corpus.gold import as_docs, bare_copy, cut_annotated, is_annotated
+from ..corpus.private import private_vocab
 from ..errors import SupercdError
 from ..models.encoder import forget_features, is_frozen
 from ..models.tuning import tuning_encoder
@@ -95,7 +96,8 @@ def prepare(nlp: Language, examples: Iterable[Doc | Example], key: str) -> list[
     if len(annotated) < len(docs):
         logger.warning("Left out %d empty or unannotated texts", len(docs) - len(annotated))
     pieces = (piece for doc in annotated for piece in cut_annotated(doc, key))
-    return [Example(bare_copy(piece, nlp.vocab), piece) for piece in pieces]
+    vocab = private_vocab(nlp)
+    return [Example(bare_copy(piece, vocab), piece) for piece in pieces]
 
 
 @contextmanager
@@ -126,7 +128,7 @@ def train(ner: SpanNER, data: list[Example], rng: random.Random, steps: int, rat
 
 def _has_learnt(ner: SpanNER, data: list[Example]) -> bool:
     """Whether the component gets most of its own examples right, whatever its threshold."""
-    docs = [bare_copy(example.predicted, ner.vocab) for example in data]
+    docs = [bare_copy(example.predicted, example.predicted.vocab) for example in data]
     for doc, found in zip(docs, ner.predict(docs), strict=True):
         likely = nested(each for each in found if each.score >= 0.5)
         doc.spans[ner.key] = [Span(doc, each.start, each.end, each.label) for each in likely]

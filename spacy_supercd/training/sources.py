@@ -41,7 +41,7 @@ def draw_sources(recipe: Recipe) -> list[Source]:
         for path in settings.files:
             found = [doc for doc in read_docs(path, nlp, annotated=True) if doc.text.strip()]
             if settings.partial:
-                declare_labels(found)
+                declare_labels(found, label_set(found))
             docs += [doc for doc in found if held_out.isdisjoint(_runs(doc))]
         random.Random(recipe.training.seed).shuffle(docs)
         if not label_set(docs):

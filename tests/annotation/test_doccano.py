@@ -2,45 +2,34 @@ import json
 import stat
 
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from spacy_supercd import SupercdError
-from spacy_supercd.annotation.doccano.annotator import Doccano
+from spacy_supercd.annotation.decisions import Change, Decisions
 from spacy_supercd.annotation.doccano.client import Client
-from spacy_supercd.annotation.doccano.offsets import from_utf16, to_utf16
+from spacy_supercd.annotation.doccano.looks import guideline
+from spacy_supercd.annotation.doccano.remote import Remote
 from spacy_supercd.annotation.doccano.server import LocalServer
+from spacy_supercd.annotation.rounds import Round, Task
+from spacy_supercd.corpus.doccano import SKIP
 from spacy_supercd.corpus.records import CharSpan
 
 LABELS = ["CITY", "DISH"]
 
 
-@pytest.fixture
-def push(admin, rounds, tmp_path):
-    return lambda labels=LABELS: Doccano(admin, tmp_path).push(rounds(), labels, "test")
-
-
-@pytest.fixture
-def pull(admin, rounds, tmp_path):
-    return lambda labels=LABELS: Doccano(admin, tmp_path).collect(rounds(), labels)
-
-
-@pytest.fixture
-def examples(push, colleague):
-    push()
-    colleague.join_newest_project()
-    return colleague.examples()
-
-
-@given(st.text("a😀é\u0301\r\n𠮷", min_size=1), st.data())
-def test_offsets_are_utf16_units_and_come_back(text, data):
-    start = data.draw(st.integers(0, len(text) - 1))
-    span = CharSpan(start, data.draw(st.integers(start + 1, len(text))), "A")
-    first, last = to_utf16(text, span)
-    assert (
-        text.encode("utf-16-le")[2 * first : 2 * last].decode("utf-16-le") == text[start : span.end]
-    )
-    assert from_utf16(text, first, last, "A") == span
+@settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.text("a 😀é\u0301\r\n\t𠮷\u2028\ufeff", max_size=12), st.data())
+def test_offsets_survive_a_push_and_a_pull(admin, push, pull, rounds, tmp_path, middle, data):
+    text = f"😀{middle}a"
+    solid = st.sampled_from([at for at, character in enumerate(text) if not character.isspace()])
+    pairs = data.draw(st.lists(st.tuples(solid, solid).map(sorted), min_size=1, max_size=3))
+    spans = sorted({CharSpan(first, last + 1, "CITY") for first, last in pairs})
+    Round.start(tmp_path, [Task(text=text, reason="", suggestions=spans)])
+    remote = push()
+    admin.post(f"{remote.path}/examples/{remote.examples()[-1]['id']}/states")
+    pull()
+    assert rounds()[-1].tasks[0].answer.spans == spans
 
 
 def test_only_confirmed_texts_come_back_with_their_corrections(examples, colleague, pull, answers):
@@ -66,27 +55,6 @@ def test_pushing_again_adds_nothing_and_restores_no_deleted_suggestion(examples,
     assert [len(colleague.spans(example)) for example in colleague.examples()] == [1, 0, 0]
 
 
-@pytest.mark.parametrize("writes", range(2, 10))
-def test_a_push_whose_reply_is_lost_resumes_with_no_duplicates(
-    writes, admin, colleague, push, monkeypatch
-):
-    post, calls = admin.post, []
-
-    def lossy(path, **fields):
-        calls.append(post(path, **fields))
-        if len(calls) == writes:
-            raise SupercdError("No answer")
-        return calls[-1]
-
-    with monkeypatch.context() as patch, pytest.raises(SupercdError):
-        patch.setattr(admin, "post", lossy)
-        push()
-    push()
-    colleague.join_newest_project()
-    assert list(colleague.labels()) == LABELS
-    assert [len(colleague.spans(example)) for example in colleague.examples()] == [1, 2, 0]
-
-
 def test_a_text_keeps_the_labels_that_it_was_pushed_with(examples, colleague, push, pull, rounds):
     push([*LABELS, "LATER"])
     colleague.toggle(examples[2])
@@ -95,20 +63,60 @@ def test_a_text_keeps_the_labels_that_it_was_pushed_with(examples, colleague, pu
     assert rounds()[0].tasks[2].answer.annotated_for == LABELS
 
 
-def test_renamed_and_deleted_labels_lose_nothing_and_make_no_negatives(
+def test_a_deleted_label_loses_nothing_and_makes_no_negatives(
     examples, colleague, pull, push, answers, rounds
 ):
     colleague.mark(examples[0], (8, 13, "CITY"), (20, 25, "DISH"))
     colleague.toggle(examples[0])
     pull()
     colleague.toggle(examples[2])
-    labels = colleague.labels()
-    colleague.as_admin("PATCH", f"/span-types/{labels['CITY']}", text="Town")
-    colleague.as_admin("DELETE", f"/span-types/{labels['DISH']}")
+    colleague.as_admin("DELETE", f"/span-types/{colleague.labels()['DISH']}")
     push()  # which makes a new DISH
     pull()
     assert answers() == [[("Paris", "CITY"), ("Ramen", "DISH")], "pending", []]
     assert rounds()[0].tasks[2].answer.annotated_for == ["CITY"]
+
+
+def test_a_new_name_travels_both_ways(examples, colleague, push, pull, rounds, tmp_path):
+    colleague.toggle(examples[0])
+    pull()
+    ids = colleague.labels()
+    colleague.as_admin("PATCH", f"/span-types/{ids['CITY']}", text="TOWN")
+    colleague.toggle(examples[1])
+    pull()
+    decisions = Decisions.load(tmp_path)
+    first, second, _ = (record for _, record in rounds()[0].records(decisions))
+    assert {span.label for span in first.spans + second.spans} == {"TOWN"}
+    assert first.labels == second.labels == ["DISH", "TOWN"]
+
+    decisions.add(Change(action="rename", label="DISH", to="MEAL"))
+    decisions.save(tmp_path)
+    push(["MEAL", "TOWN"])
+    assert colleague.labels() == {"TOWN": ids["CITY"], "MEAL": ids["DISH"], SKIP: ids[SKIP]}
+
+
+def test_a_skipped_text_is_no_negative_and_we_know_who_confirmed(
+    examples, colleague, pull, answers, rounds
+):
+    colleague.mark(examples[2], (0, 7, SKIP))
+    colleague.toggle(examples[2])
+    colleague.toggle(examples[0])
+    pull()
+    assert answers() == [[("Paris", "CITY")], "pending", "skipped"]
+    assert rounds()[0].tasks[0].answer.by == "second"
+
+
+def test_the_guideline_keeps_text_as_text_and_yields_to_an_edit(admin, push, colleague, tmp_path):
+    remote, written = push(), guideline("Be *brief*.", {}, {"A_B": ["<b>[x](y)"]})
+    assert r"**A\_B** Such as\: \<b\>\[x\]\(y\)" in written
+    remote.write_guideline("old")
+    remote.write_guideline(written)
+    remote.save()
+    project = admin.get(remote.path)
+    assert (project["guideline"], project["collaborative_annotation"]) == (written, True)
+    admin.patch(remote.path, guideline="theirs", resourcetype=project["resourcetype"])
+    Remote.find(admin, tmp_path).write_guideline("newer")
+    assert admin.get(remote.path)["guideline"] == "theirs"
 
 
 def test_a_later_label_outlives_its_deletion_and_can_be_marked_anew(
@@ -127,16 +135,6 @@ def test_a_later_label_outlives_its_deletion_and_can_be_marked_anew(
     assert answers()[2] == [("Nothing here", "LATER")]
 
 
-def test_a_label_renamed_on_both_sides_is_renamed(examples, colleague, push, pull, answers, rounds):
-    colleague.toggle(examples[0])
-    pull()
-    colleague.as_admin("PATCH", f"/span-types/{colleague.labels()['CITY']}", text="TOWN")
-    push(["DISH", "TOWN"])
-    pull(["DISH", "TOWN"])
-    assert answers()[0] == [("Paris", "TOWN")]
-    assert rounds()[0].tasks[0].answer.annotated_for == ["DISH", "TOWN"]
-
-
 def test_a_text_edited_or_deleted_on_the_server_does_no_harm(
     examples, colleague, pull, answers, caplog
 ):
@@ -148,20 +146,6 @@ def test_a_text_edited_or_deleted_on_the_server_does_no_harm(
     pull()
     assert answers() == [[("Paris", "CITY")], "pending", "pending"]
     assert "its text was edited" in caplog.text
-
-
-def test_a_lost_project_is_made_again_from_the_pending_texts(
-    examples, colleague, push, pull, answers
-):
-    colleague.toggle(examples[2])
-    pull()
-    colleague.as_admin("DELETE", "")
-    with pytest.raises(SupercdError, match="has no project"):
-        pull()
-    push()
-    colleague.join_newest_project()
-    assert len(colleague.examples()) == 2
-    assert answers() == ["pending", "pending", []]
 
 
 def test_a_project_that_hides_annotations_is_refused(examples, colleague, pull):

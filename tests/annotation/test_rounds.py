@@ -5,19 +5,18 @@ import pytest
 from spacy.tokens import Span
 
 from spacy_supercd import SupercdError
+from spacy_supercd.annotation.decisions import Decisions
 from spacy_supercd.annotation.replay import Replay
 from spacy_supercd.annotation.rounds import Round
 from spacy_supercd.annotation.terminal import Terminal
 from spacy_supercd.corpus.records import CharSpan
-from spacy_supercd.report.page import render_report
-from spacy_supercd.report.scores import score_suggestions
 
 
 @pytest.fixture
 def type_in(rounds, blank, monkeypatch):
     def type_in(*lines):
         monkeypatch.setattr("sys.stdin", io.StringIO("".join(f"{line}\n" for line in lines)))
-        Terminal(blank.make_doc).collect(rounds(), ["CITY", "CLUB", "DISH"])
+        Terminal(blank.make_doc, Decisions()).collect(rounds(), ["CITY", "CLUB", "DISH"])
 
     return type_in
 
@@ -80,16 +79,3 @@ def test_replay_finds_a_sentence_in_its_document_and_keeps_to_the_labels(blank):
     doc.spans["sc"] = [Span(doc, 0, 1, "CITY"), Span(doc, 4, 5, "PER"), Span(doc, 6, 7, "CITY")]
     answer = Replay([doc]).answer("Ibsen left Rome.", ["CITY"])
     assert (answer.spans, answer.annotated_for) == ([CharSpan(11, 15, "CITY")], ["CITY"])
-
-
-def test_suggestions_are_scored_against_answers(type_in, rounds):
-    type_in("", "x", "", "1 dish", "")
-    (scores,) = score_suggestions(rounds())
-    assert (scores.ents_p, scores.ents_r) == (pytest.approx(1 / 3), pytest.approx(1 / 2))
-
-
-def test_the_report_keeps_text_as_text(type_in, rounds):
-    type_in("", "")
-    page = render_report("ner", rounds(), [])
-    assert "<mark>Oslo<small>CITY</small></mark> &lt;b&gt;or&lt;/b&gt; " in page
-    assert "CITY: why" in page

@@ -10,27 +10,14 @@ from spacy_supercd import SupercdError, read_docs
 from spacy_supercd.corpus.gold import (
     annotated_labels,
     cut_annotated,
-    gold_spans,
     is_annotated,
     unknown_tokens,
 )
 from spacy_supercd.corpus.readers import read_raw
 from spacy_supercd.corpus.sentences import LONG_SENTENCE, split_sentences
+from spacy_supercd.corpus.tables import Columns
 
 GOOD = '{"text": "in Oslo", "spans": [[3, 7, "LOC"]]}'
-
-
-def marked(doc):
-    return [(span.text, span.label_) for span in gold_spans(doc)]
-
-
-@pytest.fixture
-def read(tmp_path, blank):
-    def read(content, name="data.jsonl", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return list(read_docs(tmp_path / name, blank, **options))
-
-    return read
 
 
 @pytest.mark.parametrize(
@@ -45,11 +32,17 @@ def read(tmp_path, blank):
         '{"text": "in Oslo", "spans": [[3, 7, "LOC"], [3, 7, "LOC"]], "labels": ["travel"]}',
         '{"text": "in Oslo", "ents": [], "spans": {"sc": [[3, 7, "LOC"]]}}',
         '{"text": "😀 Oslo", "spans": [[2, 6, "LOC"]]}',
+        '{"id": 1, "text": "😀 Oslo now", "label": [[3, 7, "LOC"]], "Comments": []}',
+        '{"text": "😀 Oslo now", "label": [[2, 6, "LOC"]]}',
+        '{"id": 1, "data": "in Oslo", "label": [[3, 7, "LOC"]]}',
+        '{"id": 1, "text": "in Oslo", "meta": {}, "labels": [[3, 7, "LOC"]]}',
+        '["in Oslo", {"entities": [[3, 7, "LOC"]]}]',
+        '{"text": "in Oslo", "tokens": [{}], "spans": [[3, 7, "LOC"]], "answer": "accept"}',
         '{"text": "in Oslo", "spans": [[3.0, "7", "LOC"]]}',
         f"\ufeff\r\n{GOOD}\r\n  \r\n",
     ],
 )
-def test_each_shape_gives_the_same_spans(read, line):
+def test_each_shape_gives_the_same_spans(read, line, marked):
     (doc,) = read(line)
     assert marked(doc) == [("Oslo", "LOC")]
 
@@ -59,18 +52,18 @@ def test_each_shape_gives_the_same_spans(read, line):
     [
         ('{"text": "in Oslo",', "not valid JSON"),
         ('{"text": "Oslo", "spans": {"start": 0, "end": 4, "label": "LOC"}}', "square brackets"),
-        ('{"text": "😀 Oslo now", "label": [[3, 7, "LOC"]]}', "offsets are unclear"),
+        ('{"text": "😀😀 a b c", "label": [[5, 6, "LOC"]]}', "offsets are unclear"),
+        ('{"text": "a", "annotations": [{"label": 4, "start_offset": 0}]}', "Text label"),
+        ('{"text": "in Oslo", "spans": [[3, 7, "L OC"]]}', "'L OC' is spelt 'LOC'"),
         ('{"text": "in Oslo", "spans": [[3.5, 7, "LOC"]]}', "cannot read the span"),
         ('{"text": "in Oslo", "spans": [[3, 7, "Loc"]]}', "'Loc' is spelt 'LOC' in .*line 1"),
         ("[1, 2]", "expected an object"),
         ('{"body": "in Oslo"}', 'expected a "text"'),
         ('{"text": "in Oslo", "spans": [[3, 9, "LOC"]]}', "within the text's 7 characters"),
-        ('{"text": "in Oslo", "spans": [[2, 3, "LOC"]]}', "only whitespace"),
         ('{"text": "in Oslo", "spans": [[3, 7, ""]]}', "no label"),
         ('{"text": "in Oslo", "spans": [["Oslo", "LOC"]]}', "cannot read the span"),
         ('{"tokens": ["in"], "spans": [[0, 2, "LOC"]]}', "1 tokens"),
         ('{"text": "in Oslo", "span": [[3, 7, "LOC"]]}', "not annotated"),
-        ('{"text": "in Oslo", "spans": [], "answer": "reject"}', "not annotated"),
         ('{"text": "\\ud83d", "spans": []}', "surrogate"),
         ('{"text": "Troms\xf8", "spans": []}'.encode("latin-1"), "not UTF-8"),
     ],
@@ -82,25 +75,26 @@ def test_errors_name_the_file_the_line_and_the_cause(read, line, cause):
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("a.spacy", "DocBin"), ("a.txt.gz", "gzip"), ("a.pdf", "unknown format")]
+    ("name", "cause"),
+    [("a.spacy", "unpack"), ("a.txt.gz", "gzip"), ("a.zip", "zip"), ("a.pdf", "unknown format")],
 )
 def test_a_file_that_is_not_what_its_name_says(read, name, cause):
     with pytest.raises(SupercdError, match=f"{name}: .*{cause}"):
         read("something else", name)
 
 
-def test_a_span_that_cuts_a_token_grows_and_is_reported(read, caplog):
+def test_a_span_that_cuts_a_token_grows_and_is_reported(read, caplog, marked):
     (doc,) = read('{"text": "in Oslo", "spans": [[3, 5, "LOC"]]}')
     assert marked(doc) == [("Oslo", "LOC")]
-    assert "line 1: 'Os' cuts a token" in caplog.text
+    assert "line 1: snapped: [Os](LOC) cuts a token" in caplog.text
 
 
-def test_raw_text_is_read_whatever_else_its_line_holds(tmp_path, blank):
+def test_raw_text_is_read_whatever_else_its_line_holds(tmp_path):
     (tmp_path / "raw.jsonl").write_text('{"text": "in Oslo", "entities": ["Oslo"]}')
-    assert [doc.text for doc in read_raw(tmp_path, blank)] == ["in Oslo"]
+    assert [doc.text for doc in read_raw(tmp_path, Columns())] == ["in Oslo"]
 
 
-def test_cutting_a_doc_keeps_its_unknown_tokens(blank):
+def test_cutting_a_doc_keeps_its_unknown_tokens(blank, marked):
     doc = blank("We left Oslo early. " * 20)
     doc.set_ents([Span(doc, 2, 3, "LOC")], missing=[doc[7:8]])
     pieces = list(cut_annotated(doc))
@@ -120,7 +114,7 @@ def test_unannotated_empty_and_partly_annotated_texts_differ(read):
     assert [annotated_labels(doc, ["A", "B"]) for doc in docs] == [[], ["A", "B"], ["A"]]
 
 
-def test_a_folder_is_read_in_order_without_its_hidden_files(tmp_path, blank):
+def test_a_folder_is_read_in_order_without_its_hidden_files(tmp_path, blank, marked):
     (tmp_path / "a.TXT").write_text("one\u2028line\n\ntwo\n", encoding="utf-8")
     (tmp_path / "b.jsonl.gz").write_bytes(gzip.compress(GOOD.encode()))
     (tmp_path / ".DS_Store").write_bytes(b"\0")
@@ -145,7 +139,7 @@ def test_sentences_hold_every_word_once(blank, words):
 
 
 @given(WORDS.filter(bool), st.data())
-def test_cutting_a_doc_keeps_its_annotation(blank, words, data):
+def test_cutting_a_doc_keeps_its_annotation(blank, marked, words, data):
     doc = Doc(blank.vocab, words=words)
     starts = data.draw(st.lists(st.integers(0, len(doc) - 3), unique=True, max_size=6))
     doc.spans["sc"] = [Span(doc, start, start + 3, "A") for start in sorted(starts)]

@@ -50,14 +50,14 @@ def test_only_new_sentences_are_encoded_and_removed_ones_go(retriever, encoded, 
 
 
 def test_indexing_resumes(retriever, encoded, seeds, tmp_path, monkeypatch):
-    monkeypatch.setattr(pool_module, "SHARD_SENTENCES", 5)
+    monkeypatch.setattr(pool_module, "SHARD_CHARACTERS", 400)
     retriever.index(seeds, tmp_path)
     next(tmp_path.glob("shard-*")).unlink()
     with pytest.raises(SupercdError, match="Index again"):
         Pool.open(tmp_path, retriever.nlp, retriever.encoder)
     encoded.clear()
     retriever.index(seeds, tmp_path)
-    assert len(encoded) == 5
+    assert 0 < len(encoded) < len(seeds) / 2
 
 
 def test_another_tokenizer_rebuilds_the_pool(retriever, encoded, seeds, tmp_path):

@@ -1,0 +1,70 @@
+"""Run the loop by itself, so that annotators never leave the browser."""
+
+import time
+from collections.abc import Iterator
+
+from ..annotation.doccano.client import Client
+from ..annotation.doccano.remote import Remote, by_key
+from ..errors import Busy, Unreachable
+from ..models.encoder import reuse_features
+from . import annotating, asking, learning, reporting
+from .folder import Project
+
+POLL = 1.0  # seconds
+STUCK = 30.0  # seconds between pulls, while a confirmed text cannot be pulled
+
+
+def watch(project: Project, batches: int | None = None) -> Iterator[str]:
+    """Whenever all the open texts are confirmed, pull, train and push. Yield what each step says.
+
+    It ends when the pool is used up, or once it has learnt from that many `batches`.
+    """
+    client = Client.connect(project.settings.doccano_url)
+    with project.locked():
+        yield asking.index(project)
+    learnt, is_due, trouble = 0, True, None
+    with reuse_features():
+        while True:
+            try:
+                if is_due := is_due or _is_due(project, client):
+                    with project.locked():
+                        before = _open_texts(project)
+                        yield from _learn(project, client)
+                        learnt += bool(before) and not _open_texts(project)
+                        if learnt != batches:
+                            yield from _ask(project)
+                        yield reporting.evaluate(project)  # last, as annotators wait for the rest
+                    if learnt == batches or not _open_texts(project):
+                        return
+                    if before == _open_texts(project) and _is_due(project, client):
+                        time.sleep(STUCK)
+                is_due, trouble = False, None
+            except (Unreachable, Busy) as error:
+                if str(error) != trouble:
+                    yield f"{error} Still watching."
+                trouble = str(error)
+            time.sleep(POLL)
+
+
+def _learn(project: Project, client: Client) -> Iterator[str]:
+    if Remote.find(client, project.rounds_path):
+        yield annotating.pull(project)
+    yield learning.train(project)
+
+
+def _ask(project: Project) -> Iterator[str]:
+    if not _open_texts(project):
+        yield asking.retrieve(project).splitlines()[0].replace("texts:", "texts.")
+    if _open_texts(project):
+        yield annotating.push(project)
+
+
+def _open_texts(project: Project) -> list[str]:
+    return [each.key(task) for each in project.rounds() for task in each.pending]
+
+
+def _is_due(project: Project, client: Client) -> bool:
+    """Whether no open text is left to confirm, or the server lacks one."""
+    remote = Remote.find(client, project.rounds_path)
+    examples, keys = by_key(remote.examples()) if remote else {}, _open_texts(project)
+    return not {*keys} <= {*examples} or all(examples[key]["is_confirmed"] for key in keys)

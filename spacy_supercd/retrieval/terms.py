@@ -1,0 +1,63 @@
+"""Picks for a label that has no example yet, but a few terms."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+
+from spacy.language import Language
+
+from ..corpus.records import CharSpan, add_apart
+from ..corpus.terms import Terms
+from ..util import interleave
+from .pool import Sentence
+from .seen import Seen
+from .selection import Pick
+
+MATCHES = 200  # sentences for each term; a round needs only a few
+
+Found = Mapping[tuple[str, str], list[tuple[int, CharSpan]]]  # by label and term: the sentence
+
+
+def find_terms(sentences: Sequence[Sentence], terms: Terms, nlp: Language) -> Found:
+    """Where each term stands as whole tokens: first as it was typed, then in any letter case."""
+    found = {}
+    for label, listed in terms.items():
+        for term in listed:
+            pattern = r"\s+".join(map(re.escape, term.split()))
+            exact, loose = (
+                islice(_matches(re.compile(pattern, flags), label, sentences, nlp), MATCHES)
+                for flags in (0, re.I)
+            )
+            found[label, term] = list(dict.fromkeys([*exact, *loose]))
+    return found
+
+
+def pick_by_terms(
+    sentences: Sequence[Sentence], found: Found, seen: Seen, budget: int
+) -> list[Pick]:
+    """Let the labels take turns, and each label's terms. Every term in a pick is suggested."""
+    by_label, spans = defaultdict(list), defaultdict[int, list[CharSpan]](list)
+    for (label, term), matches in sorted(found.items(), key=lambda each: -len(each[0][1])):
+        by_label[label].append(
+            [(number, f"{label}: has the term “{term}”") for number, _ in matches]
+        )
+        for number, span in matches:
+            spans[number] = add_apart(spans[number], [span])
+    turns = (
+        (each for each in interleave(own) if seen.admit(sentences[each[0]].text))
+        for _, own in sorted(by_label.items())
+    )
+    return [
+        Pick(**vars(sentences[number]), reason=why, mention=None, suggestions=sorted(spans[number]))
+        for number, why in islice(interleave(turns), budget)
+    ]
+
+
+def _matches(
+    pattern: re.Pattern, label: str, sentences: Sequence[Sentence], nlp: Language
+) -> Iterator[tuple[int, CharSpan]]:
+    for number, sentence in enumerate(sentences):
+        for match in pattern.finditer(sentence.text):
+            if nlp.make_doc(sentence.text).char_span(*match.span()):
+                yield number, CharSpan(*match.span(), label)
