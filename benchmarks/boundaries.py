@@ -111,7 +111,7 @@ def run_task(bench: Bench, name: str, task: Task) -> dict[str, list[Result]]:
 
 
 def run_rare(bench: Bench) -> dict[str, list[Result]]:
-    """One WNUT17 label, thinned out in the pool. With `hidden`: false alarms in 1,000 empty texts."""
+    """A WNUT17 label, thinned out in the pool. `hidden` is false alarms in 1,000 empty texts."""
     train, test = (relabel(bench.read("wnut17", each), {RARE: RARE}) for each in ("train", "test"))
     empty = [doc for doc in train if not doc.spans["sc"]]
     rest = [doc for doc in train if doc.spans["sc"]]

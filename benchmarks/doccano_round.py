@@ -20,8 +20,8 @@ from pathlib import Path
 from common import Bench
 
 from spacy_supercd.annotation.doccano.client import Client
-from spacy_supercd.annotation.doccano.offsets import to_utf16
 from spacy_supercd.annotation.replay import Replay
+from spacy_supercd.corpus.doccano import to_utf16
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 CORPUS = "wnut17"
@@ -85,11 +85,9 @@ def annotate(gold: Replay) -> None:
     for example in second.pages(f"{project}/examples"):
         path = f"{project}/examples/{example['id']}"
         second._session.delete(f"{second.url}/v1/{path}/spans").raise_for_status()
-        for span in gold.answer(example["text"], list(labels)).spans:
-            start, end = to_utf16(example["text"], span)
-            second.post(
-                f"{path}/spans", start_offset=start, end_offset=end, label=labels[span.label]
-            )
+        for span in to_utf16(example["text"], gold.answer(example["text"], list(labels)).spans):
+            offsets = {"start_offset": span.start, "end_offset": span.end}
+            second.post(f"{path}/spans", **offsets, label=labels[span.label])
         second.post(f"{path}/states")
 
 
@@ -108,7 +106,8 @@ def main() -> None:
             asking = run(*workflow, "ask", ".", *test, cwd=project)
             annotate(Replay(bench.read(CORPUS, "train")))
             learning = run(*workflow, "learn", ".", *test, cwd=project)
-        scores = json.loads((project / "training" / "scores.json").read_bytes())
+        kept = sorted(project.glob("training/history/*/model.json"))
+        scores = [json.loads(path.read_bytes())["scores"] for path in kept]
     before, after = (100 * each["ents_f"] for each in scores)
     print(f"Test F1: {before:.1f} before the round, {after:.1f} after it")
     print(f"ask: {asking:.0f} s, learn: {learning:.0f} s")

@@ -58,7 +58,7 @@ class Simulation:
     def round(
         self, strategy: str, seeds: list[int], added: list[int], budget: int, seed: int
     ) -> Result:
-        """Add a strategy's picks to those of earlier rounds. Ours also give what was `suggested`."""
+        """Add a strategy's picks to those of earlier rounds, and note what was `suggested`."""
         rows = seeds + added
         if strategy == "random":
             rest = sorted(set(range(len(self.train))) - set(rows))

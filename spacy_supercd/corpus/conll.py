@@ -52,7 +52,7 @@ def read_conll(file: File) -> Iterator[Record]:
     """Read the first column as tokens, and every column of entity tags."""
     declared = None
     for lines in _sentences(file):
-        rows, fields = [], dict[str, Any]()
+        rows, fields = list[list[str]](), dict[str, Any]()
         for number, line in lines:
             with located(file.origin(number)):
                 if (labels := declared_labels(line)) is not None:

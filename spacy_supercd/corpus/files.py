@@ -37,7 +37,7 @@ class File:
     @classmethod
     def at(cls, path: Path, name: str | None = None) -> "File":
         """A file on disk."""
-        return cls(str(path), name or path.name, partial(open, path, "rb"))
+        return cls(str(path), name or path.name, lambda: path.open("rb"))
 
     @property
     def suffix(self) -> str:

@@ -35,7 +35,7 @@ def parse_markup(line: str) -> tuple[str, list[CharSpan]]:
     if typo := _MISTYPED.search(re.sub(r"\\.", "_", line)):
         raise SupercdError(f"cannot read {typo[0]!r}; a span is typed as [Oslo](CITY)")
     pieces: list[str] = []
-    opened, marks, done = [], [], 0  # an opening bracket is known by its place in `pieces`
+    opened, marks, done = list[int](), [], 0  # an opening bracket is known by its place in `pieces`
     for part in _PART.finditer(line):
         pieces.append(line[done : part.start()])
         done = part.end()

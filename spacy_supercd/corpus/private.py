@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from spacy.language import Language
@@ -17,12 +18,14 @@ def private(nlp: Language) -> Language:
         return nlp
     twin = copy(nlp)
     twin.vocab = _vocabs[twin] = vocab = private_vocab(nlp)
-    if type(nlp.tokenizer) is Tokenizer:
-        _, *rules = nlp.tokenizer.__reduce__()[1]
-        twin.tokenizer = Tokenizer(vocab, *rules)
-    elif hasattr(nlp.tokenizer, "vocab"):
-        twin.tokenizer = copy(nlp.tokenizer)
-        twin.tokenizer.vocab = vocab  # type: ignore[attr-defined]
+    tokenizer: Any = nlp.tokenizer
+    if type(tokenizer) is Tokenizer:
+        _, *rules = tokenizer.__reduce__()[1]  # type: ignore[str-unpack]
+        tokenizer = Tokenizer(vocab, *rules)
+    elif hasattr(tokenizer, "vocab"):
+        tokenizer = copy(tokenizer)
+        tokenizer.vocab = vocab
+    twin.tokenizer = tokenizer
     return twin
 
 
@@ -37,7 +40,7 @@ def private_vocab(nlp: Language) -> Vocab:
 
 
 def forget_words(nlp: Language) -> Language:
-    """The same pipeline, to save: of the strings that it saw, only labels and vectors' keys stay."""
+    """The same pipeline, to save: of all its strings, only labels and vectors' keys stay."""
     twin = copy(nlp)
     twin.vocab = _wordless(nlp.vocab)
     labels = (label for _, pipe in nlp.components for label in getattr(pipe, "labels", ()))

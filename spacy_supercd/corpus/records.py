@@ -108,7 +108,7 @@ def check_spans(text: str, spans: Iterable[CharSpan]) -> None:
 def declared_labels(line: str) -> list[str] | None:
     """The labels of a comment such as `# labels: SCHOOL, DISH`, if the line is one."""
     found = re.fullmatch(r"#\s*labels?\s*[:=](.*)", line.strip(), re.I)
-    return found and [name.strip() for name in re.split("[,;\t]", found[1]) if name.strip()]  # type: ignore[return-value]
+    return found and [name.strip() for name in re.split("[,;\t]", found[1]) if name.strip()]
 
 
 def label_key(label: str) -> str:

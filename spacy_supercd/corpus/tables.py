@@ -30,7 +30,10 @@ def read_table(file: File, columns: Columns) -> Iterator[Record]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     skipped, separator, header = _find_header(file, columns)
     lines = (line.text for line in islice(file.lines(), skipped, None))
-    rows, number = csv.reader(lines, delimiter=separator, strict=True), skipped + 1
+    rows, number = (
+        csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True),
+        skipped + 1,
+    )
     try:
         for row in rows:
             if any(cell.strip() for cell in row[len(header) :]):

@@ -10,7 +10,8 @@ from ..annotation.rounds import Round, Task
 from ..corpus.alignment import make_doc
 from ..corpus.records import add_apart
 from ..errors import SupercdError
-from ..retrieval.pool import Pool
+from ..retrieval.outline import Outline
+from ..retrieval.pool import LISTING, Pool
 from ..retrieval.seen import Seen, shuffled
 from ..retrieval.selection import Pick
 from ..retrieval.terms import find_terms, pick_by_terms
@@ -73,9 +74,8 @@ def concepts(project: Project) -> str:
     """Each label's common concepts, its open questions, and what the annotations have settled."""
     if not (docs := labelled_docs(project, project.ledger())):
         raise SupercdError("No span is annotated yet, so no label has concepts.")
-    pool = open_pool(project) if project.pool_path.exists() else []
     lines = []
-    for label, outline in project.pipelines.retriever(project.reader).concepts(docs, pool).items():
+    for label, outline in outlines(project, docs).items():
         rows = {
             "common": outline.common,
             "includes": outline.includes,
@@ -88,6 +88,12 @@ def concepts(project: Project) -> str:
         if not outline.common:
             lines.append("  Its examples share no concept, so picks go by likeness and doubt.")
     return "\n".join(lines)
+
+
+def outlines(project: Project, docs: list[Doc]) -> dict[str, Outline]:
+    """The same, to be shown. Until the texts are indexed, no question is open."""
+    pool = project.pool_path if (project.pool_path / LISTING).exists() else ()
+    return project.pipelines.retriever(project.reader).concepts(docs, pool)
 
 
 def open_pool(project: Project) -> Pool:

@@ -21,9 +21,8 @@ def train(project: Project) -> str:
     if not (docs := labelled_docs(project, ledger)):
         return "No span is confirmed yet, so there is nothing to train on."
     if models.serves(data := data_hash(project, docs)):
-        kept = models.require()
-        if kept.data != data:
-            return f"{kept.title} stays, as you rolled back to it, until the annotations change."
+        if (current := models.require()).data != data:
+            return f"{current.title} stays, as you rolled back to it, until the annotations change."
         return "The pipeline is up to date: it has learnt from every annotation."
     findings = check(project)
     if kept := next((k for k in models.history() if k.data == data and models.can_load(k)), None):

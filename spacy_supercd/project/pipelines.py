@@ -35,7 +35,7 @@ class Pipelines:
         with self._config_errors():
             nlp = spacy.util.load_model_from_config(config, auto_fill=True)
         if self.base:
-            nlp.tokenizer.from_bytes(self._tokenizer)  # type: ignore[attr-defined]
+            nlp.tokenizer.from_bytes(self._tokenizer)  # type: ignore[union-attr]
         return nlp
 
     @cached_property
@@ -60,7 +60,7 @@ class Pipelines:
     @cached_property
     def _tokenizer(self) -> bytes:
         bare = load_base(self.base, config={"nlp": {"pipeline": [], "disabled": []}})
-        return bare.tokenizer.to_bytes(exclude=["vocab"])  # type: ignore[attr-defined]
+        return bare.tokenizer.to_bytes(exclude=["vocab"])  # type: ignore[union-attr]
 
     @contextmanager
     def _config_errors(self) -> Iterator[None]:

@@ -9,7 +9,7 @@ from ..report.scores import Scores, score
 from ..report.tables import score_table
 from ..util import count, write_atomically
 from .annotating import waiting
-from .asking import NO_LABELS, labelled_docs, open_pool
+from .asking import NO_LABELS, labelled_docs, outlines
 from .folder import Project
 from .judging import held_out_judgements, suggestion_scores, test_scores
 from .learning import data_hash, is_up_to_date
@@ -93,8 +93,7 @@ def report(project: Project) -> str:
         if not tested:
             page.scores = score((each.suggestions for each in held_out), docs)
             page.scores_note = CROSS_VALIDATED
-        pool = open_pool(project) if project.pool_path.exists() else []
-        page.outlines = project.pipelines.retriever(project.reader).concepts(docs, pool)
+        page.outlines = outlines(project, docs)
     page.advice = _advise(project, tested)
     write_atomically(path := project.folder / "report.html", render_report(page))
     return f"Wrote {path}."

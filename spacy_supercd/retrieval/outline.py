@@ -41,8 +41,8 @@ def outline(label: str, evidence: Evidence, searcher: Searcher) -> Outline:
         for mask in (verdicts.marked, verdicts.denied & is_near)
     )
     # A mention that is only known to be an organization does not exclude organizations.
-    implied = taxonomy.is_a[list(marked)].any(0)
-    settled = taxonomy.is_a[[*marked, *denied]].any(0)
+    implied = taxonomy.is_a[list(marked)].sum(0)
+    settled = taxonomy.is_a[[*marked, *denied]].sum(0)
     unsettled, counted = defaultdict[str, Counter[str]](Counter), set[int]()
     asked = sorted(
         searcher.ask(evidence.examples(label)), key=lambda h: -taxonomy.depths[h.query.excluded]

@@ -87,7 +87,9 @@ class Pull:
             raise SupercdError("its text was edited in Doccano, which leaves spans out of place")
         if any(label not in self.names for *_, label in stored):
             raise SupercdError("one of its spans has a label from another project")
-        spans = read_marks(task.text, [CharSpan(*at, self.names[label]) for *at, label in stored])
+        spans = read_marks(
+            task.text, [CharSpan(start, end, self.names[n]) for start, end, n in stored]
+        )
         name, known = self.remote.decisions.name, self.remote.link.labels
         deleted = {name(label) for number, label in known.items() if number not in self.names}
         kept = [
