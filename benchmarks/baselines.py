@@ -17,6 +17,7 @@ from transformers import AutoModelForMaskedLM, AutoTokenizer
 from spacy_supercd.components.decoding import Candidate
 from spacy_supercd.components.span_ner import SpanNER
 from spacy_supercd.corpus.gold import bare_copy
+from spacy_supercd.corpus.records import text_key
 from spacy_supercd.models.bsr import get_span_model
 from spacy_supercd.models.transformer import batch_by_length
 
@@ -58,10 +59,10 @@ class Baselines:
             weights[(votes == self.open[chosen[-1]]).any(1)] /= 10
         return chosen
 
-    def entropy(self, budget: int) -> Tensor:
+    def entropy(self, budget: int) -> list[int]:
         """Şapcı et al. 2021: the total entropy of a sentence's words."""
         totals = [torch.special.entr(words).sum() for words in self._word_probabilities()]
-        return torch.stack(totals)[self.open].topk(budget).indices
+        return self._highest(torch.stack(totals)[self.open], budget)
 
     def ft_bert_km(self, budget: int) -> list[int]:
         """Yuan et al. 2020: k-means on the layer that was fine-tuned."""
@@ -82,20 +83,27 @@ class Baselines:
             chosen.append(int(distances.multinomial(1)))
         return chosen
 
-    def cal(self, budget: int) -> Tensor:
+    def cal(self, budget: int) -> list[int]:
         """Margatina et al. 2021: predictions that differ most from ten annotated neighbours'."""
         p = torch.stack([words.mean(0) for words in self._word_probabilities()])
         vectors = normalize(self._tuned_embeddings())
         nearest = (vectors[self.open] @ vectors[self.rows].T).topk(min(10, len(self.rows))).indices
         theirs = p[self.rows][nearest]  # [open, neighbours, labels + 1]
         divergence = (theirs * (theirs / p[self.open, None]).log()).sum(-1).mean(1)
-        return divergence.topk(budget).indices
+        return self._highest(divergence, budget)
 
-    def most_mentions(self, budget: int) -> Tensor:
+    def most_mentions(self, budget: int) -> list[int]:
         """The sentences with the most predicted entities."""
         found = self._spans(tuple(self.rows), self.seed)
         counts = [sum(span.score >= 0.5 for span in spans) for spans in found]
-        return (torch.tensor(counts) + torch.rand(len(counts)))[self.open].topk(budget).indices
+        return self._highest((torch.tensor(counts) + torch.rand(len(counts)))[self.open], budget)
+
+    def _highest(self, scores: Tensor, budget: int) -> list[int]:
+        """A text that the corpus repeats is taken once, as by our strategies."""
+        firsts: dict[str, int] = {}
+        for place in scores.argsort(descending=True).tolist():
+            firsts.setdefault(text_key(self.docs[self.open[place]].text), place)
+        return list(firsts.values())[:budget]
 
     @property
     def _ner(self) -> SpanNER:

@@ -13,12 +13,12 @@ from spacy.tokens import Doc, Span
 import spacy_supercd as supercd
 from spacy_supercd.corpus.gold import bare_copy, label_set
 from spacy_supercd.corpus.records import Record, char_spans
-from spacy_supercd.report.advice import WORTH_IT, advise
+from spacy_supercd.report.advice import STEP, WORTH_IT, advise
 from spacy_supercd.report.mistakes import likely_mistakes
 from spacy_supercd.report.scores import Score, Scores, score
 from spacy_supercd.training.cross_validation import cross_validate
 
-ROUNDS = 7
+ROUNDS = 8
 TEST_SIZES, DRAWS = (50, 200), 100
 ROUND_SIZES, CORRUPTED = (30, 100), 0.1
 
@@ -53,46 +53,43 @@ def coverage(models: list[Scores], size: int) -> str:
 
 def stops(
     experiment: Experiment, results: list[Result], models: list[Scores], seed: int
-) -> list[int]:
+) -> list[str]:
     """The round after which the true curve is flat, and those after which we advise stopping."""
     sizes = numpy.array([len(experiment.seeds(seed)) + len(each["added"]) for each in results])
     slope, _ = numpy.polyfit(-(sizes**-0.5), [each["f1"] for each in results], 1)
-    verdicts = [slope * (sizes**-0.5 - (sizes + 30) ** -0.5) >= WORTH_IT]
+    verdicts = [slope * (sizes**-0.5 - (sizes + STEP) ** -0.5) >= WORTH_IT]
     train = experiment.simulation.train
     suggested = [
         scored([train[i] for i in each["picked"]], each["suggested"]) for each in results[1:]
     ]
     rows = random.Random(seed).sample(range(models[0].texts), TEST_SIZES[-1])
     for tested in ([], [(n, subset(each, rows)) for n, each in zip(sizes, models, strict=True)]):
-        advice = (
-            advise(n, experiment.budget, dict(tested[: r + 1]), suggested[:r])
-            for r, n in enumerate(sizes)
-        )
+        advice = (advise(n, dict(tested[: r + 1]), suggested[:r]) for r, n in enumerate(sizes))
         verdicts.append([each.go_on for each in advice])
-    return [[*each, False].index(False) for each in verdicts]
+    return ["later" if all(each) else str(list(each).index(False)) for each in verdicts]
 
 
 def corrupt(docs: list[Doc], labels: list[str], rng: random.Random) -> tuple[list[Doc], list]:
-    """Give a tenth of the spans another label, one word more, or no mark. Return those too."""
+    """Give a tenth of the spans another label, a word more, another place or no mark."""
     spans = [(n, span) for n, doc in enumerate(docs) for span in doc.spans["sc"]]
-    chosen, copies = (
-        rng.sample(spans, round(CORRUPTED * len(spans))),
-        [bare_copy(d, d.vocab) for d in docs],
-    )
+    chosen = rng.sample(range(len(spans)), round(CORRUPTED * len(spans)))
+    copies, spoilt = [bare_copy(doc, doc.vocab) for doc in docs], []
     for copy in copies:
         copy.spans["sc"] = []
-    for n, span in spans:
+    for number, (n, span) in enumerate(spans):
         start, end, label = span.start, span.end, span.label_
-        if (n, span) in chosen:
-            kind = rng.choice(["label", "longer", "missing"])
-            if kind == "missing":
-                continue
-            if kind == "longer" and end < len(span.doc):
-                end += 1
-            else:
-                label = rng.choice([each for each in labels if each != label])
-        copies[n].spans["sc"].append(Span(copies[n], start, end, label))
-    return copies, [(docs[n].text, *char_spans([span])) for n, span in chosen]
+        kind = rng.choice(["label", "longer", "moved", "missing"]) if number in chosen else None
+        if kind == "longer" and end < len(span.doc):
+            end += 1
+        elif kind == "moved":
+            start = rng.choice([i for i in range(len(span.doc)) if i != start] or [start])
+            end = start + 1
+        elif kind:
+            label = rng.choice([each for each in labels if each != label])
+        new = [] if kind == "missing" else [Span(copies[n], start, end, label)]
+        copies[n].spans["sc"].extend(new)
+        spoilt += [(docs[n].text, char_spans([span, *new]))] if kind else []
+    return copies, spoilt
 
 
 def find_mistakes(experiment: Experiment, size: int, seed: int) -> Result:
@@ -103,11 +100,13 @@ def find_mistakes(experiment: Experiment, size: int, seed: int) -> Result:
     docs = [train[i] for i in experiment.seeds(seed)] + copies
     records = [Record(doc.text, "") for doc in docs]
     first = likely_mistakes(records, docs, cross_validate(new_pipeline(), docs))[:10]
-    found = sum(
-        any(m.record.text == text and m.expected.overlaps(span) for text, span in corrupted)
-        for m in first
-    )
-    return {"found": found, "corrupted": len(corrupted)}
+    found = {
+        number
+        for number, (text, spans) in enumerate(corrupted)
+        for each in first
+        if each.record.text == text and any(map((each.marked or each.expected).overlaps, spans))
+    }
+    return {"found": len(found), "corrupted": len(corrupted)}
 
 
 def main() -> None:
@@ -133,7 +132,7 @@ def main() -> None:
                 mistakes.append(
                     ", ".join(f"{each['found']} of {each['corrupted']}" for each in runs)
                 )
-        rounds = (", ".join(map(str, each)) for each in zip(*stopped, strict=True))
+        rounds = (", ".join(each) for each in zip(*stopped, strict=True))
         print_row(corpus, *(coverage(models, size) for size in TEST_SIZES), *rounds, *mistakes)
 
 

@@ -55,8 +55,9 @@ def measure(name: str, docs: list[Doc], types: dict[str, str]) -> None:
         if wider and has[:, b].sum() >= ENOUGH:
             (query, *_) = build_queries(dict.fromkeys([b, *wider], 1.0), taxonomy)
             right = has[:, wider[0]] & ~has[:, b]
-            first = searcher.search(query).rows[:10]
-            results.append((right[first].mean(), has[first, b].mean(), right.mean()))
+            hits = searcher.search(query)
+            surest = hits.rows[(-hits.fits).argsort(kind="stable")]
+            results.append((right[surest[:10]].mean(), right[hits.rows[:10]].mean(), right.mean()))
     print_row(name, len(results), *(f"{mean(each):.2f}" for each in zip(*results, strict=True)))
 
 
@@ -69,7 +70,7 @@ def main() -> None:
     (source,) = draw_sources(recipe.model_copy(update={"corpora": {"fewnerd": fewnerd}}))
     senses = read_wordnet(recipe.concepts.wordnet)
     types = label_concepts(label_set(source.docs), "fewnerd", senses)
-    print_row("Mentions", "Queries", "Precision at 10", "Hits that are B", "Chance")
+    print_row("Mentions", "Queries", "Precision at 10", "By the dual encoder alone", "Chance")
     measure("Few-NERD", source.docs, {label: concept.id for label, concept in types.items()})
     crossner = bench.read("crossner_music", "test") + bench.read("crossner_ai", "test")
     measure("CrossNER", crossner, {label: senses[sense].id for label, sense in CROSSNER.items()})

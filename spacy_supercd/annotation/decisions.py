@@ -31,6 +31,7 @@ class Decisions(BaseModel):
     format: Literal[1] = 1
     changes: list[Change] = []
     excluded: set[int] = set()
+    seeds: dict[str, list[str]] = {}  # by each seed's key, its labels when a round first used it
 
     @classmethod
     def load(cls, folder: Path) -> "Decisions":

@@ -1,10 +1,11 @@
 """What counts today, of all that was ever annotated."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from ..corpus.records import Record, overlap_keys, text_key
+from ..corpus.alignment import stripped_spans
+from ..corpus.overlap import Overlap
+from ..corpus.records import Record, marked_labels, text_key
 from .decisions import Decisions
 from .rounds import Round
 
@@ -32,25 +33,31 @@ class Ledger:
     ) -> "Ledger":
         """A text's latest answer replaces the earlier ones, and a review's label waits for it."""
         by_text = defaultdict[tuple[bool, str], list[Entry]](list)
-        for is_test, records in ((False, seeds), (True, test)):
-            for record in map(decisions.translate, records):
-                by_text[is_test, text_key(record.text)].append(Entry(record, 0, is_test))
-        labels = _marked(each for entries in by_text.values() for each in entries if not each.test)
-        labels.update(decisions.in_force([each for seed in seeds for each in seed.labels or []]))
+        for record in seeds:
+            by_text[False, text_key(record.text)].append(
+                Entry(decisions.translate(record), 0, False)
+            )
+        for record in test:  # a merge must not excuse its false positives
+            entry = Entry(decisions.translate(record, len(decisions.changes)), 0, True)
+            by_text[True, text_key(record.text)].append(entry)
+        named = [label for seed in seeds for label in seed.labels or []]
+        labels = set(decisions.in_force(named + marked_labels(seeds)))
         for current in (each for each in rounds if each.number not in decisions.excluded):
             for task, record in current.records(decisions):
                 earlier = by_text[task.test, text_key(task.text)]
+                if task.reviews and not earlier:  # its round is excluded, or its seed is gone
+                    continue
                 if record.spans is not None:
-                    earlier[:] = [Entry(record, current.number, task.test)]
-                    labels |= _marked(earlier)
+                    earlier[:] = [Entry(_supersede(earlier, record), current.number, task.test)]
+                    labels.update(marked_labels([record]))
                 elif task.reviews:
                     label = decisions.name(task.reviews)
                     earlier[:] = [_without(label, each, labels) for each in earlier]
         entries = sorted((e for each in by_text.values() for e in each), key=lambda e: e.round)
-        tested = {key for each in entries if each.test for key in overlap_keys(each.record.text)}
+        tested = Overlap(each.record.text for each in entries if each.test)
         kept, held_out = [], []
         for each in entries:
-            if each.test or tested.isdisjoint(overlap_keys(each.record.text)):
+            if each.test or each.record.text not in tested:
                 kept.append(each)
             else:
                 held_out.append(each.record)
@@ -67,12 +74,20 @@ class Ledger:
         return [each.record for each in self.entries if each.test]
 
 
-def _marked(entries: Iterable[Entry]) -> set[str]:
-    return {span.label for each in entries for span in each.record.spans or []}
+def _supersede(earlier: list[Entry], new: Record) -> Record:
+    """Of a label that the new answer says nothing about, what was known still holds."""
+    spans, known = list(new.spans or []), {*(new.labels or [])}
+    answered = known | {span.label for span in spans}
+    for old in (each.record for each in earlier if each.record.text.strip() == new.text):
+        spans += [span for span in stripped_spans(old) if span.label not in answered]
+        known |= {*(old.labels or [])} - answered
+    return replace(new, spans=sorted(set(spans)), labels=sorted(known))
 
 
 def _without(label: str, entry: Entry, labels: set[str]) -> Entry:
     record = entry.record
     spans = [span for span in record.spans or [] if span.label != label]
     known = sorted({*(labels if record.labels is None else record.labels)} - {label})
-    return replace(entry, record=replace(record, spans=spans, labels=known, doc=None))
+    hidden = (span.describe(record.text) for span in record.spans or [] if span.label == label)
+    notes = [*record.notes, *(f"dropped until its review is done: {each}" for each in hidden)]
+    return replace(entry, record=replace(record, spans=spans, labels=known, notes=notes, doc=None))

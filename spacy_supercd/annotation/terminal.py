@@ -50,6 +50,7 @@ class Terminal:
                 at += 1
             else:
                 task.record(Answer(spans=spans, annotated_for=labels, annotator="terminal"))
+                task.revision = len(self.decisions.changes)
                 at += 1
             current.save()
 

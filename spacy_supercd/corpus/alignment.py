@@ -22,7 +22,8 @@ def align(record: Record, nlp: Language) -> tuple[Doc, list[str]]:
     with located(record.origin):
         doc = _tokenise(record, nlp) if record.doc is None else record.doc
     doc.user_data["places"] = [asdict(place) for place in record.places]
-    if record.spans is not None and record.doc is None:
+    is_tidy = all(trim(record.text, span) == span for span in record.spans or [])
+    if record.spans is not None and not (record.doc is not None and is_tidy):
         kept: dict[tuple[int, int, str], Span] = {}
         for span in sorted(record.spans):
             tokens, change = _snap(doc, record.text, span)
@@ -43,6 +44,13 @@ def trim(text: str, span: CharSpan) -> CharSpan:
     marked = text[span.start : span.end]
     start = span.end - len(marked.lstrip())
     return CharSpan(start, start + len(marked.strip()), span.label)
+
+
+def stripped_spans(record: Record) -> list[CharSpan]:
+    """A record's spans, as they lie in `record.text.strip()`."""
+    margin = len(record.text) - len(record.text.lstrip())
+    trimmed = (trim(record.text, span) for span in record.spans or [])
+    return [span.shifted(-margin) for span in trimmed if span.start < span.end]
 
 
 def word_spans(text: str, words: list[str], spans: list[CharSpan]) -> list[CharSpan]:

@@ -131,8 +131,14 @@ def _sentence(rows: list[list[str]]) -> tuple[list[str], list[CharSpan]]:
     if len({len(row) for row in rows}) > 1:
         raise SupercdError("the lines of this sentence differ in their number of columns")
     words, *columns = zip(*rows, strict=True)
-    if len(columns) > 1 and words == tuple(str(n + 1) for n in range(len(rows))):
-        words, *columns = columns
+    if (
+        len(columns) > 1
+        and all(map(str.isdecimal, words))
+        and not all(map(_TAG.fullmatch, columns[0]))
+    ):
+        if len(set(words)) not in (1, len(words)):
+            raise SupercdError("its first column numbers sentences: put a blank line after each")
+        words, *columns = columns if len(words) > 1 or int(words[0]) < 2 else (words, *columns)
     spans = []
     for column in columns:
         if all(map(_TAG.fullmatch, column)):

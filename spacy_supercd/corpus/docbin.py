@@ -22,10 +22,17 @@ def read_docbin(file: File, vocab: Vocab) -> Iterator[Record]:
             spans = char_spans(gold_spans(doc))
             labels = doc.spans[SPANS_KEY].attrs.get("labels") if SPANS_KEY in doc.spans else None
             labels = [] if unknown_tokens(doc) else labels  # a record cannot say which tokens
+        groups = {"doc.ents": doc.ents} | {f"doc.spans[{k!r}]": v for k, v in doc.spans.items()}
+        notes = [
+            f"dropped: {span.describe(doc.text)} is in {name}, and not among the gold spans"
+            for name, group in groups.items()
+            for span in sorted({*char_spans(group)} - {*(spans or [])})
+            if spans is not None
+        ]
         with located(origin := f"{file.where}, document {number}"):
             own = Place(str(doc.user_data.get("id", f"{file.name}:{number}")))
             places = read_places(doc.user_data.get("places", [own]))
-        yield Record(doc.text, origin, spans, labels, [t.text for t in doc], places, doc=doc)
+        yield Record(doc.text, origin, spans, labels, [t.text for t in doc], places, notes, doc=doc)
 
 
 def write_docbin(entries: Iterable[tuple[Record, Doc]]) -> bytes:

@@ -40,7 +40,10 @@ def read_offsets(text: str, spans: list[CharSpan], *, exported: bool) -> list[Ch
     converted = from_utf16(text, spans)
     if converted == spans or max(span.end for span in spans) > len(text):
         return converted
-    fitting = [each for each in (converted, spans) if all(_is_whole(text, span) for span in each)]
+    # A drag in the web page often takes a space along.
+    fitting = [
+        each for each in (converted, spans) if all(_is_whole(text, s, exported) for s in each)
+    ]
     if len(fitting) == 1 or exported:
         return [*fitting, converted][0]
     raise SupercdError(
@@ -65,12 +68,12 @@ def merge_members(records: Iterable[Record]) -> Iterator[Record]:
     yield from merged.values()
 
 
-def _is_whole(text: str, span: CharSpan) -> bool:
+def _is_whole(text: str, span: CharSpan, is_sloppy: bool) -> bool:
     cuts_a_word = (
         0 < at < len(text) and text[at - 1 : at + 1].isalnum() for at in (span.start, span.end)
     )
     marked = text[span.start : span.end]
-    return marked == marked.strip() and not any(cuts_a_word)
+    return (is_sloppy or marked == marked.strip()) and not any(cuts_a_word)
 
 
 def _units(text: str) -> list[int]:

@@ -12,7 +12,14 @@ MARK = re.compile(rf"\]\({_LABEL}\)|\] \([A-Z][A-Z_ -]+\)")
 _PART = re.compile(
     rf"\\(?P<escaped>[][()\\#])|(?P<open>\[)|\](?P<gap>\s*)\({_LABEL}\)|(?P<close>\])"
 )
-_MISTYPED = re.compile(r"\]\(\s*\)|\]\([\w -]+(?![\w -]*[)./:#?])|\)\[[A-Z_]+\]|\]\[[A-Z_]+\]")
+_MISTYPED = re.compile(
+    r"""\[[^][()]+\([A-Z_]{2,}\)(?![^][]*\]\()  # [Oslo(CITY)
+    | \]\([A-Z_]+[.,;]\) | \]\(\s*\)            # [Oslo](CITY.) and [Oslo]()
+    | \]\([\w -]+(?![\w -]*[)./:#?])            # [Oslo](CITY
+    | [])]\[[A-Z_]+\](?!\()                     # (Oslo)[CITY]""",
+    re.VERBOSE,
+)
+_LEFTOVER = re.compile(r"\]\([^):]*\)|\w\([A-Z_]{2,}\)")
 
 
 def read_inline(file: File) -> Iterator[Record]:
@@ -26,8 +33,12 @@ def read_inline(file: File) -> Iterator[Record]:
                 text, spans = parse_markup(line)
             labels = sorted({*(declared or []), *(span.label for span in spans)})
             notes = [] if labels else ["no mark and no `# labels:` line, so it teaches nothing"]
+            if leftover := _LEFTOVER.search(re.sub(r"\\.", "_", MARK.sub("", line))):
+                notes.append(f"dropped, if it is meant as a span: {leftover[0]!r} stays text")
             place = Place(f"{file.name}:{number}")
-            yield Record(text, origin, spans, labels, places=[place], notes=notes)
+            yield Record(
+                text, origin, spans, labels, places=[place], notes=notes, implied=declared is None
+            )
 
 
 def parse_markup(line: str) -> tuple[str, list[CharSpan]]:

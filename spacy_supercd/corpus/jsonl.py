@@ -117,6 +117,8 @@ def _annotation(row: Row, text: str, words: list[str] | None) -> dict[str, Any]:
         return {"notes": [f"dropped: Prodigy's answer for this text is {row['answer']!r}"]}
     if not (lists := span_lists(row)) and row.get("answer") != "accept":
         return {}
+    if "comments" in row and "label" in lists:  # any other list is what was once imported
+        lists = {"label": lists["label"]}
     items = [item for each in lists.values() for item in each]
     rejected = [item for item in items if isinstance(item, dict) and item.get("answer") == "reject"]
     spans = [parse_span(item) for item in items if item not in rejected]
@@ -129,7 +131,13 @@ def _annotation(row: Row, text: str, words: list[str] | None) -> dict[str, Any]:
     elif from_doccano:
         spans = read_offsets(text, spans, exported=exported)
     notes = [f"dropped: {parse_span(each).describe(text)} was rejected" for each in rejected]
-    return {"spans": spans, "labels": _labels(row), "notes": notes, "from_doccano": from_doccano}
+    if "comments" in row and not spans and row["annotated_for"] is None:
+        notes.append(
+            "no span: a negative example, unless the export has texts that nobody approved"
+        )
+    # In Prodigy's binary view, "accept" is about the spans that were shown, and not the rest.
+    labels = [] if row.get("_view_id") == "ner" else _labels(row)
+    return {"spans": spans, "labels": labels, "notes": notes, "from_doccano": from_doccano}
 
 
 def span_lists(row: Row) -> dict[str, list]:

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -17,7 +16,6 @@ from .conll import is_conll, read_conll
 from .docbin import read_docbin
 from .doccano import merge_members
 from .files import File, Line, find_files
-from .gold import declare_labels
 from .inline import MARK, read_inline
 from .jsonl import read_jsonl
 from .plain import read_paragraphs, read_whole
@@ -90,15 +88,6 @@ def require_annotation(record: Record) -> bool:
             'file, or give "spans": [[start, end, "LABEL"]] in JSONL, or "spans": [] for none.'
         )
     return record.spans is not None
-
-
-def declare_found(records: list[Record]) -> list[Record]:
-    """Take texts as annotated for the labels that occur among them, unless they say otherwise."""
-    found = sorted({span.label for record in records for span in record.spans or []})
-    for record in records:
-        if record.doc is not None:
-            declare_labels([record.doc], found)
-    return [replace(each, labels=found) if each.labels is None else each for each in records]
 
 
 class Spellings:

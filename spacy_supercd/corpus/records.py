@@ -54,8 +54,14 @@ class Record:
     words: list[str] | None = None  # None: it is not tokenised
     places: list[Place] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what reading changed or left out
+    implied: bool = False  # nobody listed `labels`: they are just those that it marks
     from_doccano: bool = False
     doc: Doc | None = None  # what it was read from, if that was a DocBin
+
+    @property
+    def file(self) -> str:
+        """Its origin, less the line."""
+        return self.origin.rpartition(", ")[0]
 
     def __post_init__(self) -> None:
         with located(self.origin):
@@ -76,6 +82,11 @@ def located(origin: str) -> Iterator[None]:
 def char_spans(spans: Iterable[Span]) -> list[CharSpan]:
     """Describe spaCy's spans by their characters."""
     return [CharSpan(span.start_char, span.end_char, span.label_) for span in spans]
+
+
+def marked_labels(records: Iterable[Record]) -> list[str]:
+    """The labels that have at least one span, sorted."""
+    return sorted({span.label for record in records for span in record.spans or []})
 
 
 def add_apart(spans: list[CharSpan], more: Iterable[CharSpan]) -> list[CharSpan]:
@@ -119,10 +130,3 @@ def label_key(label: str) -> str:
 def text_key(text: str) -> str:
     """Identify a text by its content, whatever its spacing and letter case."""
     return digest("".join(text.casefold().split()))
-
-
-def overlap_keys(text: str) -> set[str]:
-    """Keys that two texts share if they share a sentence, however either is tokenised."""
-    sentences = (re.sub(r"\W", "", part) for part in re.split(r"[.!?。！？]|\n\s*\n", text))
-    # "Thanks." and "lol" are shared by texts that have nothing else in common.
-    return {text_key(text), *(text_key(each) for each in sentences if len(each) >= 10)}

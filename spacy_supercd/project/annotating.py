@@ -88,13 +88,19 @@ def collect(project: Project, annotator: Annotator) -> str:
 
 def close(project: Project) -> str:
     """Skip the pending texts, so that a new round can start."""
-    skipped = 0
+    skipped, lines = 0, []
     for each in project.rounds():
+        if reviewed := {task.reviews for task in each.pending if task.reviews}:
+            lines.append(
+                f"{min(reviewed)} stays unknown in the texts that were not reviewed. "
+                f"`supercd exclude {each.number}` takes that whole review back."
+            )
         for task in each.pending:
             task.status = "skipped"
             skipped += 1
         each.save()
-    return f"Skipped {count(skipped, 'text')}. One that is confirmed in Doccano later still counts."
+    later = "One that is confirmed in Doccano later still counts."
+    return "\n".join([f"Skipped {count(skipped, 'text')}. {later}", *lines])
 
 
 def find_remote(project: Project, client: Client | None = None) -> Remote:

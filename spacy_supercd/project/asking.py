@@ -8,7 +8,7 @@ from spacy.tokens import Doc
 from ..annotation.ledger import Ledger
 from ..annotation.rounds import Round, Task
 from ..corpus.alignment import make_doc
-from ..corpus.records import add_apart
+from ..corpus.records import add_apart, marked_labels
 from ..errors import SupercdError
 from ..retrieval.outline import Outline
 from ..retrieval.pool import LISTING, Pool
@@ -67,6 +67,7 @@ def retrieve(project: Project) -> str:
         tasks = _pick(project, ledger, pool, used)
     if not tasks:
         return f"Every text of the pool has been used. Add more to {project.settings.texts}."
+    project.pin_seeds()
     return describe(Round.start(project.rounds_path, tasks))
 
 
@@ -104,7 +105,7 @@ def open_pool(project: Project) -> Pool:
 def labelled_docs(project: Project, ledger: Ledger) -> list[Doc]:
     """The texts to learn from, or nothing while none of them has a span."""
     records = [record for record in ledger.train if record.spans is not None]
-    return project.docs(records) if any(record.spans for record in records) else []
+    return project.docs(records) if marked_labels(records) else []
 
 
 def describe(new: Round) -> str:
@@ -124,7 +125,7 @@ def _pick(project: Project, ledger: Ledger, pool: Pool, used: list[str]) -> list
         project.settings.aim and project.label(project.settings.aim),
     )
     docs, terms = labelled_docs(project, ledger), project.terms()
-    learnt = {span.label for record in ledger.train for span in record.spans or []}
+    learnt = set(marked_labels(ledger.train))
     cold = {label: terms[label] for label in terms if label not in learnt and aim in ("", label)}
     warm = {aim} - set(cold) if aim else learnt
     found = find_terms(pool.sentences, cold, project.reader)

@@ -51,6 +51,8 @@ def export(project: Project, path: Path, *, test: bool = False) -> str:
     ]
     write_records(path, records, project.reader)
     others = "" if test or not ledger.test else " The test set is apart: add --test for it."
+    if ledger.held_out and not test:
+        others += f" {len(ledger.held_out)} that overlap it are in neither: see `supercd check`."
     return f"Wrote {count(len(records), 'text')} to {path}.{others}"
 
 

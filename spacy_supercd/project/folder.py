@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +17,10 @@ from ..annotation.ledger import Ledger
 from ..annotation.rounds import Round, read_rounds
 from ..corpus.alignment import make_doc
 from ..corpus.files import File
+from ..corpus.gold import declare_labels
 from ..corpus.private import private
-from ..corpus.readers import declare_found, read_raw, read_records, require_annotation
-from ..corpus.records import Record
+from ..corpus.readers import SUFFIXES, read_raw, read_records, require_annotation
+from ..corpus.records import Record, marked_labels, text_key
 from ..corpus.tables import Columns
 from ..corpus.terms import Terms, read_terms
 from ..errors import Busy, SupercdError
@@ -60,23 +63,40 @@ class Project:
     def paths(self, setting: str) -> list[Path]:
         """What a setting names. `seeds` takes in a folder, `seeds.txt`, `seeds.jsonl` and so on."""
         path = self.folder / setting
-        siblings = sorted(path.parent.iterdir()) if path.parent.is_dir() and not path.suffix else []
-        named = [
-            each for each in siblings if each.stem.removesuffix(Path(each.stem).suffix) == path.name
-        ]
-        return [each for each in named if not each.name.endswith(("~", ".bak"))] or [path]
+        siblings = sorted(path.parent.iterdir()) if path.parent.is_dir() else []
+        return [each for each in siblings if _is_named(each, path)] or [path]
 
     def seeds(self) -> list[Record]:
-        """The examples that the user started from. They say nothing of a label that they lack."""
-        return declare_found(self._annotated(self.settings.seeds))
+        """The examples that the user started from.
+
+        One that does not say is annotated for the labels of its file, less any that came later.
+        """
+        pinned, seeds = self.decisions().seeds, []
+        for _, group in groupby(self._annotated(self.settings.seeds), lambda each: each.file):
+            in_file = marked_labels(records := list(group))
+            for each in records:
+                known = {*pinned.get(text_key(each.text), in_file), *marked_labels([each])}
+                seeds.append(_declare(each, sorted(known)) if each.labels is None else each)
+        return seeds
+
+    def pin_seeds(self) -> None:
+        """Note what the seeds are annotated for, so that they are no negatives for a new label."""
+        decisions = self.decisions()
+        today = {text_key(each.text): each.labels or [] for each in self.seeds()}
+        decisions.seeds = today | decisions.seeds
+        decisions.save(self.rounds_path)
 
     def test_file(self) -> list[Record]:
-        """The user's own test set, or nothing."""
+        """The user's own test set. Unless it says otherwise, it is annotated for all its labels."""
         if not self.settings.test:
             return []
         if not (records := self._annotated(self.settings.test)):
             raise SupercdError(f"{self.folder / self.settings.test}: the test set is empty")
-        return declare_found(records)
+        labels = marked_labels(records)
+        records = [
+            replace(each, labels=None, notes=[]) if each.implied else each for each in records
+        ]
+        return [_declare(each, labels) if each.labels is None else each for each in records]
 
     def texts(self) -> Iterator[Record]:
         """The raw texts."""
@@ -131,7 +151,7 @@ class Project:
         inputs = [self.rounds_path, *(self.folder / each for each in settings)]
         target = path.resolve()
         for each in inputs:
-            if target.is_relative_to(each.resolve()) or target.with_suffix("") == each.resolve():
+            if target.is_relative_to(each.resolve()) or _is_named(target, each.resolve()):
                 raise SupercdError(f"{path}: the project reads {each}. Write to exports/.")
 
     def _annotated(self, setting: str) -> list[Record]:
@@ -142,3 +162,15 @@ class Project:
         for record in found:
             require_annotation(record)
         return found
+
+
+def _is_named(path: Path, setting: Path) -> bool:
+    endings = (*SUFFIXES, ".zip", *(f"{each}.gz" for each in SUFFIXES)) * (not setting.suffix)
+    ending = path.name.removeprefix(setting.name).lower()
+    return path == setting or (path.parent == setting.parent and ending in endings)
+
+
+def _declare(record: Record, labels: list[str]) -> Record:
+    if record.doc is not None:
+        declare_labels([record.doc], labels)
+    return replace(record, labels=labels)

@@ -5,7 +5,7 @@ from spacy.tokens import Doc
 
 from ..corpus.gold import bare_copy
 from ..corpus.private import private
-from ..corpus.records import CharSpan, char_spans
+from ..corpus.records import CharSpan, char_spans, text_key
 from ..models.encoder import reuse_features
 from ..report.scores import Scores, score
 from ..retrieval.judgement import Judgement
@@ -29,11 +29,13 @@ class HeldOut(BaseModel):
 
 
 def test_scores(project: Project) -> list[tuple[Kept, Scores]]:
-    """Every model's scores on today's test set, under today's labels."""
+    """Each model's scores on today's test set, unless it learnt from one of those texts."""
     docs = project.docs([record for record in project.ledger().test if record.spans is not None])
     models, decisions, scored = project.models, project.decisions(), []
+    keys = {text_key(doc.text) for doc in docs}
+    fair = [kept for kept in models.history() if docs and keys.isdisjoint(kept.learnt)]
     with reuse_features():
-        for kept in filter(models.can_load, models.history() if docs else []):
+        for kept in filter(models.can_load, fair):
             scores = score(map(decisions.relabel, _entities(project, kept, docs)), docs)
             if kept.scores != scores.to_dict():
                 kept.scores = scores.to_dict()

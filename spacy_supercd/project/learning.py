@@ -5,6 +5,7 @@ from importlib.metadata import version
 from spacy.tokens import Doc
 
 from ..corpus.gold import fingerprint
+from ..corpus.records import text_key
 from ..errors import SupercdError
 from ..training.fit import fit
 from ..util import count, digest
@@ -30,7 +31,7 @@ def train(project: Project) -> str:
         return f"{kept.title} learnt from just these annotations, and is back in service."
     fit(nlp := models.to_refit(), docs)
     last = max(each.round for each in ledger.entries if not each.test)
-    kept = models.add(nlp, data=data, round=last, texts=len(docs))
+    kept = models.add(nlp, data=data, round=last, learnt=[text_key(doc.text) for doc in docs])
     return f"{findings}\nTrained on {count(len(docs), 'text')}, as model {kept.number}."
 
 

@@ -24,10 +24,15 @@ class Kept(BaseModel):
     number: int
     data: str  # a hash of the annotations, the config and the starter
     round: int  # the last one that it learnt from; 0: the seeds alone
-    texts: int
+    learnt: list[str]  # the key of each text that it learnt from
     encoder: str  # a hash of what its encoder's weights came from
     settings: dict[str, Any]  # the component's own
     scores: dict[str, Any] = {}  # on the test set, when it was last evaluated
+
+    @property
+    def texts(self) -> int:
+        """How many it learnt from."""
+        return len(self.learnt)
 
     @property
     def title(self) -> str:
@@ -102,14 +107,14 @@ class Models:
         same = (each for each in loaded if _model_config(each) == _model_config(new))
         return next(same, new)
 
-    def add(self, nlp: Language, *, data: str, round: int, texts: int) -> Kept:
+    def add(self, nlp: Language, *, data: str, round: int, learnt: list[str]) -> Kept:
         """Keep a new model, and put it in service."""
         ner, encoder = find_component(nlp, None), _encoder(nlp)
         kept = Kept(
             number=max((each.number for each in self.history()), default=0) + 1,
             data=data,
             round=round,
-            texts=texts,
+            learnt=learnt,
             encoder=digest(encoder.attrs.get("source") or encoder.to_bytes()),
             settings=ner.cfg,
         )

@@ -38,6 +38,7 @@ def package(project: Project, *, allow_worse: bool = False) -> str:
     built = read_model(packages / "built.json", Built)
     if built.root.setdefault(f"{name}-{version}", kept.data) != kept.data:
         raise SupercdError(f"Version {version} is another model's. Set a new one in project.yml.")
+    _check_labels(project, kept)
     if not allow_worse:
         _refuse_if_worse(project, kept)
     packages.mkdir(exist_ok=True)
@@ -46,7 +47,25 @@ def package(project: Project, *, allow_worse: bool = False) -> str:
         wheel = _build(_assemble(project, Path(scratch)), Path(scratch, "source"), name, version)
         write_atomically(packages / "built.json", built.model_dump_json(indent=1))
         move(wheel, packages / wheel.name)
-    return f"Built {packages / wheel.name} from {kept.title.lower()}."
+    done = f"Built {packages / wheel.name} from model {kept.number}."
+    beside = "Where an entity of the base overlaps ours, ours is only in doc.spans."
+    return f"{done} {beside}" if project.settings.base else done
+
+
+def _check_labels(project: Project, kept: Kept) -> None:
+    own, today, name = set(kept.settings["labels"]), set(project.labels()), project.decisions().name
+    reviewed = {
+        name(task.reviews) for each in project.rounds() for task in each.tasks if task.reviews
+    }
+    if stale := sorted(own - today):
+        raise SupercdError(
+            f"{kept.title} still gives {stale}, which are no labels today. Exclude the rounds that "
+            "it did not learn from, and train again."
+        )
+    if lost := sorted(reviewed & today - own):
+        raise SupercdError(
+            f"{kept.title} lacks {lost}, which is under review. Finish that round, or exclude it."
+        )
 
 
 def _refuse_if_worse(project: Project, kept: Kept) -> None:

@@ -2,6 +2,7 @@
 
 from ..corpus.checking import check_records
 from ..corpus.readers import Spellings
+from ..errors import SupercdError
 from ..report.advice import Advice, advise
 from ..report.mistakes import likely_mistakes
 from ..report.page import CROSS_VALIDATED, SUGGESTED, TESTED, Report, render_report
@@ -18,11 +19,13 @@ from .models import Kept
 GET_A_TEST_SET = (
     "For honest scores, annotate a test set: `spacy project run ask . --vars.purpose test`."
 )
+RETRAIN = "Run `spacy project run train`, which leaves them out."
 
 
 def evaluate(project: Project) -> str:
     """Score the models on the test set or, with none, the suggestions against the answers."""
-    if tested := test_scores(project):
+    tested = test_scores(project)
+    if project.ledger().test and project.models.in_service():
         own = _in_service(project, tested)
         rows = [(each.title + (" *" if scores is own else ""), scores) for each, scores in tested]
         heading = f"On the {count(own.texts, 'test text')}; * is in service:"
@@ -101,7 +104,11 @@ def report(project: Project) -> str:
 
 def _in_service(project: Project, tested: list[tuple[Kept, Scores]]) -> Scores:
     number = project.models.require().number
-    return next(scores for kept, scores in tested if kept.number == number)
+    if own := [scores for kept, scores in tested if kept.number == number]:
+        return own[0]
+    raise SupercdError(
+        f"Model {number} has learnt from test texts, so it cannot be scored. {RETRAIN}"
+    )
 
 
 def _advise(project: Project, tested: list[tuple[Kept, Scores]]) -> Advice | None:
@@ -114,4 +121,4 @@ def _advise(project: Project, tested: list[tuple[Kept, Scores]]) -> Advice | Non
         if each.number <= kept.number and each.round not in excluded
     }
     suggested = [scores for _, scores in suggestion_scores(project)]
-    return advise(kept.texts, project.settings.budget, curve, suggested)
+    return advise(kept.texts, curve, suggested)

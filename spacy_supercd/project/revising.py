@@ -5,9 +5,9 @@ from dataclasses import replace
 from ..annotation.decisions import Change
 from ..annotation.ledger import Entry, Ledger
 from ..annotation.rounds import Round, Task
-from ..corpus.alignment import trim
+from ..corpus.alignment import stripped_spans
 from ..corpus.doccano import SKIP
-from ..corpus.records import CharSpan, add_apart, text_key
+from ..corpus.records import CharSpan, add_apart, marked_labels, text_key
 from ..errors import SupercdError
 from ..util import count
 from .annotating import waiting
@@ -23,7 +23,12 @@ def rename(project: Project, old: str, new: str) -> str:
     if not new or new in (old, SKIP):
         raise SupercdError(f"{old} cannot be renamed {new!r}.")
     # The new name may be in use just because the seeds were edited first.
-    if any({old, new} <= {*(each.record.labels or [])} for each in project.ledger().entries):
+    decisions = project.decisions()
+    in_files = {*decisions.in_force(marked_labels(project.seeds())), *project.terms()}
+    together = any({old, new} <= {*(each.record.labels or [])} for each in project.ledger().entries)
+    if not decisions.in_force([new]):
+        raise SupercdError(f"{new} is a retired label. Choose another name.")
+    if new in project.labels() and (together or old in in_files or new not in in_files):
         raise SupercdError(f"{new} is another label. To join them, run `supercd labels merge`.")
     return _change(project, Change(action="rename", label=old, to=new), f"{old} is now {new}.")
 
@@ -72,23 +77,17 @@ def review(project: Project, label: str, *, every_text: bool = False) -> str:
     done = [replace(each, tasks=[task for task in each.tasks if task.answer]) for each in rounds]
     ledger = Ledger.compile(project.seeds(), project.test_file(), done, project.decisions())
     entries = [each for each in ledger.entries if each.record.spans is not None]
-    answers = [each for each in entries if each.round]
-    is_new = answers and not any(_knows(each, label) for each in answers)
     retriever = project.pipelines.retriever(project.models.load())
     likeness = retriever.likeness(project.docs([each.record for each in entries]), label)
-    touched: dict[tuple[bool, str], list[Entry]] = {}
-    for like, entry in sorted(zip(likeness, entries, strict=True), key=lambda pair: -pair[0]):
-        key = entry.test, text_key(entry.record.text)
-        if key in touched or (
-            (every_text or like >= TOUCHED) and not (is_new and _knows(entry, label))
-        ):
-            touched.setdefault(key, []).append(entry)
-    if not touched:
+    terms = [term.casefold() for term in project.terms().get(label, [])]
+    likeness += [any(term in each.record.text.casefold() for term in terms) for each in entries]
+    ranked = sorted(zip(likeness, entries, strict=True), key=lambda pair: -pair[0])
+    if not (touched := _touched(label, ranked, 0 if every_text else TOUCHED)):
         return f"No annotated text seems to touch {label}. Add --all to review them all."
-    judgements = retriever.judge([copies[0].record.text.strip() for copies in touched.values()])
+    judgements = retriever.judge([copies[0].record.text.strip() for copies in touched])
     tasks = [
         _review_task(label, copies, project.decisions().relabel(judgement.suggestions))
-        for copies, judgement in zip(touched.values(), judgements, strict=True)
+        for copies, judgement in zip(touched, judgements, strict=True)
     ]
     new = Round.start(project.rounds_path, tasks)
     return (
@@ -104,22 +103,38 @@ def _change(project: Project, change: Change, done: str) -> str:
     return f"{done} {THEN}"
 
 
+def _touched(label: str, ranked: list[tuple[float, Entry]], least: float) -> list[list[Entry]]:
+    """The texts to review, each with any copies."""
+    answers = [entry for _, entry in ranked if entry.round]
+    is_new = bool(answers) and not any(_knows(each, label) for each in answers)
+    touched: dict[tuple[bool, str], list[Entry]] = {}
+    for likeness, entry in ranked:
+        knows, key = _knows(entry, label), (entry.test, text_key(entry.record.text))
+        # Scores need the test texts that look nothing like a label, too.
+        is_touched = likeness >= least or (entry.test and not knows)
+        if key in touched or (is_touched and not (is_new and knows)):
+            touched.setdefault(key, []).append(entry)
+    return list(touched.values())
+
+
 def _knows(entry: Entry, label: str) -> bool:
     return entry.record.labels is None or label in entry.record.labels
 
 
 def _review_task(label: str, copies: list[Entry], predicted: list[CharSpan]) -> Task:
-    """Suggest the spans that it has, and the model's for labels that nobody looked for."""
+    """Suggest its spans and, unless it is a test text, the model's for labels that it lacks."""
     first = copies[0].record
     margin = len(first.text) - len(first.text.lstrip())  # Doccano strips it
-    same = (each.record for each in copies if each.record.text == first.text)
-    marked = {trim(first.text, span).shifted(-margin) for r in same for span in r.spans or []}
-    unknown = [span for span in predicted if not any(_knows(each, span.label) for each in copies)]
+    same = (each.record for each in copies if each.record.text.strip() == first.text.strip())
+    marked = {span for record in same for span in stripped_spans(record)}
+    unknown = [
+        span for span in predicted if not any(e.test or _knows(e, span.label) for e in copies)
+    ]
     has_it = any(span.label == label for span in marked)
     return Task(
         text=first.text.strip(),
         reason=f"{label}: review, as it {'is marked here' if has_it else 'may occur here'}",
-        suggestions=add_apart(sorted(span for span in marked if span.start < span.end), unknown),
+        suggestions=add_apart(sorted(marked), unknown),
         places=[replace(place, start=place.start + margin) for place in first.places],
         test=copies[0].test,
         reviews=label,

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from ..annotation.doccano.client import Client
 from ..annotation.doccano.remote import Remote, by_key
-from ..errors import Busy, Unreachable
+from ..errors import Busy, SupercdError, Unreachable
 from ..models.encoder import reuse_features
 from . import annotating, asking, learning, reporting
 from .folder import Project
 
-POLL = 1.0  # seconds
-STUCK = 30.0  # seconds between pulls, while a confirmed text cannot be pulled
+POLL = 2.0  # seconds
+RETRY = 10.0  # seconds, after an error or a confirmed text that cannot be pulled
 
 
 def watch(project: Project, batches: int | None = None) -> Iterator[str]:
@@ -22,7 +22,7 @@ def watch(project: Project, batches: int | None = None) -> Iterator[str]:
     client = Client.connect(project.settings.doccano_url)
     with project.locked():
         yield asking.index(project)
-    learnt, is_due, trouble = 0, True, None
+    learnt, is_due, has_begun, trouble = 0, True, False, None
     with reuse_features():
         while True:
             try:
@@ -37,12 +37,16 @@ def watch(project: Project, batches: int | None = None) -> Iterator[str]:
                     if learnt == batches or not _open_texts(project):
                         return
                     if before == _open_texts(project) and _is_due(project, client):
-                        time.sleep(STUCK)
-                is_due, trouble = False, None
-            except (Unreachable, Busy) as error:
+                        time.sleep(RETRY)
+                is_due, has_begun, trouble = False, True, None
+            except SupercdError as error:
+                # Once it is under way, annotators are waiting, and the cause may be mended.
+                if not has_begun and not isinstance(error, Unreachable | Busy):
+                    raise
                 if str(error) != trouble:
                     yield f"{error} Still watching."
                 trouble = str(error)
+                time.sleep(RETRY)
             time.sleep(POLL)
 
 

@@ -12,6 +12,7 @@ from ..retrieval.judgement import Judgement
 
 SURE = 0.7  # the least probability of the model's own answer
 UNMARKED = 0.95  # the weight of a missing span: leaving a mention out is more often on purpose
+UNSEEN = 0.5  # the confidence in a mark on nothing: the model misses many true spans
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Mistake:
 
     record: Record
     marked: CharSpan | None  # None: the annotation has nothing there
-    expected: CharSpan
+    expected: CharSpan | None  # None: the model sees nothing there
     confidence: float
 
 
@@ -40,3 +41,6 @@ def _disagreements(record: Record, doc: Doc, judgement: Judgement) -> Iterator[M
             marked = max(rivals, key=lambda each: scores.get(each, 0), default=None)
             confidence = scores[span] - scores.get(marked, 0) if marked else UNMARKED * scores[span]
             yield Mistake(record, marked, span, confidence)
+    for span in gold:
+        if not any(map(span.overlaps, scores)):
+            yield Mistake(record, span, None, UNSEEN)

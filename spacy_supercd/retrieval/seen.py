@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sized
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..corpus.records import overlap_keys
+from ..corpus.overlap import Overlap
 from ..corpus.units import cut_units
 
 NEAR = 0.85  # Dice's coefficient of two texts' words: one in seven may differ
@@ -18,10 +18,10 @@ _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 
 
 class Seen:
-    """Holds a text if it shares a sentence with one that was added, or nearly all its words."""
+    """Holds a text if it overlaps those that were added, or has nearly all the words of one."""
 
     def __init__(self) -> None:
-        self._keys: set[str] = set()
+        self._overlap = Overlap()
         self._with_word = defaultdict[str, list[frozenset[str]]](list)
 
     @classmethod
@@ -30,18 +30,18 @@ class Seen:
         seen = cls()
         for text in texts:
             content = text if isinstance(text, str) else text.text
-            for piece in {content, *(span.text for span in cut_units(nlp.make_doc(content)))}:
-                seen.add(piece)
+            seen.add(content)
+            for piece in {span.text for span in cut_units(nlp.make_doc(content))} - {content}:
+                seen._add_words(piece)
         return seen
 
     def add(self, text: str) -> None:
         """Count a text as seen."""
-        self._keys |= overlap_keys(text)
-        for word in (words := _words(text)):
-            self._with_word[word].append(words)
+        self._overlap.add(text)
+        self._add_words(text)
 
     def __contains__(self, text: str) -> bool:
-        if not self._keys.isdisjoint(overlap_keys(text)):
+        if text in self._overlap:
             return True
         words = _words(text)
         # A text that is near enough lacks too few of the words to lack all of the rarest.
@@ -55,6 +55,10 @@ class Seen:
         if is_new := text not in self:
             self.add(text)
         return is_new
+
+    def _add_words(self, text: str) -> None:
+        for word in (words := _words(text)):
+            self._with_word[word].append(words)
 
 
 def shuffled(sentences: Sized, seed: int) -> Iterator[int]:

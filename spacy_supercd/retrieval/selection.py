@@ -8,7 +8,7 @@ from .pool import Sentence
 from .seen import shuffled
 from .situation import Choice, Situation, Strategy
 
-LEFT_OVER = "drawn at random: the questions have no more answers"
+LEFT_OVER = "drawn at random, to fill the round"
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,9 @@ def superposition(situation: Situation, concepts: bool = True) -> Iterator[Choic
     numbers, sentences = numpy.unique(pool.mentions.texts[rows], return_inverse=True)
     directions = situation.evidence.directions
     known = directions(situation.evidence.mentions)
+    if situation.aim:  # a text that was not annotated for it settles nothing
+        verdicts = situation.evidence.labels[situation.aim]
+        known = known[verdicts.marked | verdicts.denied]
     coverage = Coverage(sentences, directions(pool.mentions[rows]), parts.sum(1), known)
     turns = _turns(situation, interest.label[rows], parts)
     is_open, spare = numpy.ones(len(numbers), bool), 0.0

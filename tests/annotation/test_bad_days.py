@@ -151,7 +151,8 @@ def test_a_wiped_server_is_refilled(
     assert [(s["start_offset"], s["end_offset"]) for s in colleague.spans(refilled)] == [(20, 25)]
     pull()
     assert rounds()[0].tasks[0] == before
-    colleague.mark(refilled)
+    colleague.as_admin("DELETE", f"/examples/{refilled['id']}")
+    colleague.mark(push(refill=True).examples()[-1])
     pull()
     assert answers()[0] == []
 

@@ -104,6 +104,17 @@ def test_a_skipped_text_is_no_negative_and_we_know_who_confirmed(
     pull()
     assert answers() == [[("Paris", "CITY")], "pending", "skipped"]
     assert rounds()[0].tasks[0].answer.by == "second"
+    colleague.as_admin("DELETE", f"/span-types/{colleague.labels()[SKIP]}")
+    pull()
+    assert answers()[2] == "skipped"
+
+
+def test_a_name_that_passes_to_another_label_is_refused(examples, colleague, pull, tmp_path):
+    colleague.as_admin("PATCH", f"/span-types/{colleague.labels()['CITY']}", text="TOWN")
+    colleague.as_admin("POST", "/span-types", text="CITY")
+    with pytest.raises(SupercdError, match="was another label's name"):
+        pull()
+    assert Decisions.load(tmp_path).changes == []
 
 
 def test_the_guideline_keeps_text_as_text_and_yields_to_an_edit(admin, push, colleague, tmp_path):

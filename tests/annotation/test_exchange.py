@@ -30,7 +30,7 @@ def test_texts_go_out_and_come_back_in_doccanos_offsets(rows, pull_file, answers
     assert emoji["label"] == [[8, 13, "CITY"]]
     pull_file(emoji | {"label": [[19, 25, "DISH"]]}, empty | {"label": [[0, 1, SKIP]]})
     assert answers() == [[("Ramen", "DISH")], "pending", "skipped"]
-    assert rounds()[0].tasks[0].answer.annotated_for == ["CITY", "DISH"]
+    assert rounds()[0].tasks[0].answer.annotated_for == ["DISH"]  # CITY may have been deleted
 
 
 def test_what_is_unclear_stays_pending(rows, pull_file, answers, caplog):

@@ -69,3 +69,20 @@ def test_an_excluded_round_changes_nothing():
 def test_a_test_text_is_never_learnt_from():
     both = ledger(task([OSLO], text=f"{TEXT}. And again.", test=True))
     assert (both.train, len(both.test), len(both.held_out)) == ([], 1, 1)
+
+
+def test_a_shared_signature_is_no_overlap():
+    seeds = [Record("We ate ramen. Sent from my iPhone", "", [], ["A"])]
+    test = [Record("See www.example.org for Oslo. Sent from my iPhone", "", [], ["A"])]
+    assert Ledger.compile(seeds, test, [], Decisions()).held_out == []
+
+
+def test_a_review_keeps_the_labels_that_it_did_not_look_for():
+    review = task([], reviews="A")
+    review.answer.annotated_for = ["A"]
+    assert [(each.spans, each.labels) for each in ledger(review).train] == [([YALE], ["A", "B"])]
+
+
+def test_a_review_goes_with_the_round_that_it_reviewed():
+    tasks = task([OSLO], text=f"{TEXT}!!"), task([OSLO], text=f"{TEXT}!!", reviews="A")
+    assert ledger(*tasks, decisions=Decisions(excluded={1})) == ledger()

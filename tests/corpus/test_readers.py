@@ -34,6 +34,8 @@ GOOD = '{"text": "in Oslo", "spans": [[3, 7, "LOC"]]}'
         '{"text": "😀 Oslo", "spans": [[2, 6, "LOC"]]}',
         '{"id": 1, "text": "😀 Oslo now", "label": [[3, 7, "LOC"]], "Comments": []}',
         '{"text": "😀 Oslo now", "label": [[2, 6, "LOC"]]}',
+        '{"text": "😀 in Oslo. Yes", "label": [[5, 10, "LOC"]], "Comments": []}',
+        '{"text": "in Oslo", "label": [[3, 7, "LOC"]], "spans": [[0, 2, "OLD"]], "Comments": []}',
         '{"id": 1, "data": "in Oslo", "label": [[3, 7, "LOC"]]}',
         '{"id": 1, "text": "in Oslo", "meta": {}, "labels": [[3, 7, "LOC"]]}',
         '["in Oslo", {"entities": [[3, 7, "LOC"]]}]',

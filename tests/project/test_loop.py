@@ -6,7 +6,7 @@ import pytest
 import spacy_supercd as supercd
 from spacy_supercd.annotation.replay import Replay
 from spacy_supercd.corpus.gold import annotated_labels
-from spacy_supercd.project import annotating, asking, data, learning, reporting, watching
+from spacy_supercd.project import annotating, asking, data, learning, reporting, revising, watching
 from spacy_supercd.project.folder import Project
 from spacy_supercd.project.template import init
 
@@ -144,9 +144,27 @@ def test_an_export_from_doccano_must_hold_only_approved_texts(folder, ask):
     assert "Saved 2" in annotating.pull_file(project, path, approved=True)
 
 
-def test_seeds_are_no_negatives_for_a_label_that_they_lack(folder):
-    project = Project(folder)
-    assert annotated_labels(project.docs(project.seeds())[0], ["DISH", "LATER"]) == ["DISH"]
+def test_seeds_are_no_negatives_for_a_label_that_came_later(folder, ask):
+    (folder / "assets/seeds.txt").write_text("In [Oslo](CITY)")
+    (folder / "assets/seeds.old.txt").write_text("In [Rome](UNREAD)")
+    ask(project := Project(folder, budget=1))
+    with open(folder / "assets/seeds.jsonl", "a") as file:
+        file.write('{"text": "Ibsen", "spans": [[0, 5, "WHO"]]}\n')
+    assert project.labels() == ["CITY", "DISH", "LANDFORM", "SCHOOL", "WHO"]
+    assert annotated_labels(project.docs(project.seeds())[0], ["CITY", "DISH", "WHO"]) == ["DISH"]
+    with pytest.raises(supercd.SupercdError, match="is another label"):
+        revising.rename(project, "CITY", "WHO")
+
+
+def test_a_test_file_hides_no_false_positive_and_scores_no_model_that_saw_it(folder, seeds):
+    learning.train(Project(folder))
+    (folder / "test.txt").write_text(f"Some [soup](DISH)\n[Yale](SCHOOL)\n{seeds[0].text}", "utf-8")
+    project = Project(folder, test="test.txt")
+    assert [each.labels for each in project.ledger().test] == [["DISH", "SCHOOL"]] * 3
+    with pytest.raises(supercd.SupercdError, match="has learnt from test texts"):
+        reporting.evaluate(project)
+    learning.train(project)
+    assert "Model 1" not in reporting.evaluate(project)
 
 
 def test_training_checks_first(folder):

@@ -34,7 +34,9 @@ def test_a_story_of_second_thoughts(folder, sample, gold, ask, answer, tmp_path)
         return next(each.labels for each in project.ledger().train if each.text == text)
 
     lines = (sample / "texts.jsonl").read_text("utf-8").splitlines(True)
-    (folder / "test.jsonl").write_text("".join(lines[40:]), "utf-8")
+    (folder / "test.jsonl").write_text(
+        "".join(lines[40:]) + (sample / "test.jsonl").read_text("utf-8"), "utf-8"
+    )
     project = Project(folder, budget=8, test="test.jsonl")
     revising.retire(project, "LANDFORM")
     ask(project)
@@ -70,7 +72,7 @@ def test_a_story_of_second_thoughts(folder, sample, gold, ask, answer, tmp_path)
     bad = project.rounds()[3]
     for task in bad.tasks:
         spans = [
-            CharSpan(token.idx, token.idx + len(token), "DISH")
+            CharSpan(token.idx, token.idx + len(token), "PEAK")
             for token in project.reader.make_doc(task.text)
         ]
         task.record(Answer(spans=spans, annotated_for=project.labels(), annotator="terminal"))

@@ -60,10 +60,12 @@ def test_only_a_clear_lead_counts():
 
 def test_the_advice_follows_the_curve():
     rising = {60: scores(500, 500), 90: scores(560, 440), 120: scores(610, 390)}
-    assert advise(120, 30, rising, []).go_on
-    assert not advise(120, 30, dict.fromkeys(rising, scores(600, 400)), []).go_on
-    assert advise(30, 30, {}, [scores(30, 30)]).go_on
-    assert not advise(30, 30, {}, [scores(59, 1)]).go_on
+    assert advise(120, rising, []).go_on
+    assert not advise(120, dict.fromkeys([30, *rising], scores(600, 400)), []).go_on
+    assert advise(30, {}, [scores(30, 30)]).go_on
+    assert not advise(30, {}, [scores(59, 1)]).go_on
+    assert advise(300, {}, [scores(6, 54)]).go_on
+    assert advise(1000, {}, []).go_on
 
 
 def test_the_surest_disagreement_comes_first(blank):

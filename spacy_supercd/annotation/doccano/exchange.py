@@ -62,6 +62,7 @@ class Export:
         ours = [(task, self.copies[each.key(task)]) for each in rounds for task in each.tasks]
         if not any(copies for _, copies in ours):
             raise SupercdError(f"{self.path}: it has no text that `supercd push --file` wrote.")
+        found = {mark.label for _, copies in ours for *_, marks in copies for mark in marks}
         for task, copies in ours:
             versions = set()
             for origin, text, marks in copies:
@@ -73,9 +74,12 @@ class Export:
             if len(versions) > 1:
                 logger.warning("Not pulled, as its annotators disagree: %s", printable(task.text))
             elif versions:
-                known = task.pushed_with or []
-                settle(
-                    task, Answer(spans=[*versions.pop()], annotated_for=known, annotator="doccano")
-                )
+                # A label that is nowhere in the file may have been deleted or renamed in Doccano.
+                known = [label for label in task.pushed_with or [] if label in found]
+                kept = [
+                    s for s in (task.answer.spans if task.answer else []) if s.label not in found
+                ]
+                spans = sorted([*versions.pop(), *kept])
+                settle(task, Answer(spans=spans, annotated_for=known, annotator="doccano"))
         for each in rounds:
             each.save()

@@ -7,6 +7,8 @@ from pydantic import BaseModel, Field
 
 FILE_NAME = "doccano.json"
 
+Mark = tuple[int, int, int]  # a span as Doccano stores it: its UTF-16 offsets and its label's id
+
 
 class Sent(BaseModel):
     """A text that went to a project."""
@@ -14,8 +16,10 @@ class Sent(BaseModel):
     labels: list[int] = []  # the ids of those that it is to be annotated for
     complete: bool = False  # it has all its spans
     example: int | None = None  # the id under which it was last seen confirmed
-    seen: str | None = None  # a hash of what it held then
-    stale: bool = False  # our answer is newer than the server's, after a refill or a restore
+    seen: list[Mark] | None = None  # its spans then
+    stale: bool = (
+        False  # our answer is newer than the server's, which was restored or is being refilled
+    )
 
 
 class Link(BaseModel):

@@ -8,10 +8,10 @@ from ...corpus.alignment import trim
 from ...corpus.doccano import SKIP, from_utf16
 from ...corpus.records import CharSpan
 from ...errors import SupercdError
-from ...util import digest, printable, progress
+from ...util import printable, progress
 from ..rounds import Answer, Round, Task
-from .links import Sent
-from .remote import Remote, by_key
+from .links import Mark, Sent
+from .remote import Remote, by_key, stored_marks
 
 logger = logging.getLogger("spacy_supercd")
 
@@ -21,6 +21,8 @@ class Pull:
 
     def __init__(self, remote: Remote) -> None:
         self.remote = remote
+        self.names: dict[int, str] = {}  # of the labels that the server still has
+        self.members: dict[int, str] = {}
 
     def collect(self, rounds: Sequence[Round], labels: list[str]) -> None:
         """Record confirmed texts, later edits, skips, and confirmations that were taken back."""
@@ -38,12 +40,13 @@ class Pull:
             tasks = [task.model_copy(deep=True) for task in each.tasks]
             for task in each.tasks:
                 key = each.key(task)
+                if key not in examples:
+                    continue
+                sent = remote.link.texts.setdefault(key, Sent())
                 if key in marks:
-                    self._take(
-                        task, examples[key], marks[key], remote.link.texts.setdefault(key, Sent())
-                    )
-                elif key in examples:
-                    _reopen(task, examples[key], remote.link.texts.setdefault(key, Sent()))
+                    self._take(task, examples[key], marks[key], sent)
+                else:
+                    _reopen(task, examples[key], sent)
             if tasks != each.tasks:
                 each.save()
         if before != remote.link.model_dump_json():
@@ -51,12 +54,10 @@ class Pull:
             remote.save()
 
     def _take(self, task: Task, example: Any, marks: list[Any], sent: Sent) -> None:
-        stored = sorted({(m["start_offset"], m["end_offset"], m["label"]) for m in marks})
-        # Deleting a label deletes its spans and leaves the texts confirmed: those are no negatives.
-        looked_for = [each for each in sent.labels if each in self.names]
-        state = digest(repr([example["text"], stored, looked_for]))
-        if state == sent.seen and task.status != "pending":
-            sent.stale = False
+        stored = stored_marks(marks)
+        # Deleting a label deletes its spans and leaves the texts confirmed. That is no edit.
+        before = sent.seen and [mark for mark in sent.seen if mark[2] in self.names]
+        if stored == before and task.status != "pending" and not sent.stale:
             return
         # No spans is also the reply for a text that was deleted since the listing.
         if not (states := self._get(example, "states")["results"]):
@@ -69,7 +70,7 @@ class Pull:
         user = states[0]["confirmed_by"]
         answer = Answer(
             spans=spans,
-            annotated_for=sorted(self.names[each] for each in looked_for),
+            annotated_for=sorted(self.names[each] for each in sent.labels if each in self.names),
             annotator="doccano",
             by=self.members.get(user, f"user {user}"),
         )
@@ -77,9 +78,9 @@ class Pull:
             self._shelve(task, answer)
         else:
             settle(task, answer)
-        sent.example, sent.seen, sent.stale = example["id"], state, False
+        sent.example, sent.seen, sent.stale = example["id"], stored, False
 
-    def _read_spans(self, task: Task, example: Any, stored: list[tuple]) -> list[CharSpan]:
+    def _read_spans(self, task: Task, example: Any, stored: list[Mark]) -> list[CharSpan]:
         """The text's spans, with those that were pulled for a label which is now deleted."""
         if any(self.names.get(label) == SKIP for *_, label in stored):
             return [CharSpan(0, len(task.text), SKIP)]

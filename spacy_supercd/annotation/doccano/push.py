@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...corpus.doccano import to_utf16
-from ...corpus.records import CharSpan
+from ...corpus.records import Record
 from ...util import progress
 from ..rounds import Round, Task
 from .links import Sent
-from .remote import Remote, by_key
+from .remote import Remote, by_key, stored_marks
+
+SAVE_EVERY = 50  # texts; one that is not noted as complete is only looked at again
 
 
 def push(
@@ -34,19 +36,23 @@ def push(
             ids = [label_ids[label] for label in known if label in label_ids]
             remote.link.texts[each.key(task)] = Sent(labels=ids, stale=bool(task.answer))
     remote.save()
-    for each, task, record in progress(wanted, "Pushing"):
-        key, path = each.key(task), f"{remote.path}/examples"
-        if key not in examples:
-            examples[key] = remote.client.post(path, text=task.text, meta=meta(each, task))
-        sent = remote.link.texts.setdefault(key, Sent())
-        if not sent.complete and not examples[key]["is_confirmed"]:
-            suggestions = remote.decisions.relabel(task.suggestions)
-            spans = suggestions if record.spans is None else record.spans
-            _mark(remote, examples[key], task, spans, label_ids)
-            if task.answer and sent.stale:
-                remote.client.post(f"{path}/{examples[key]['id']}/states")
-            sent.complete = True
-            remote.save()
+    try:
+        for number, (each, task, record) in enumerate(progress(wanted, "Pushing"), 1):
+            key, path = each.key(task), f"{remote.path}/examples"
+            if key not in examples:
+                examples[key] = remote.client.post(path, text=task.text, meta=meta(each, task))
+            _complete(
+                remote,
+                examples[key],
+                remote.link.texts.setdefault(key, Sent()),
+                task,
+                record,
+                label_ids,
+            )
+            if number % SAVE_EVERY == 0:
+                remote.save()
+    finally:
+        remote.save()
 
 
 def meta(current: Round, task: Task) -> dict[str, str]:
@@ -55,16 +61,26 @@ def meta(current: Round, task: Task) -> dict[str, str]:
     return {"why": why, "supercd": current.key(task)}
 
 
-def _mark(
-    remote: Remote, example: Any, task: Task, spans: list[CharSpan], label_ids: dict[str, int]
+def _complete(
+    remote: Remote, example: Any, sent: Sent, task: Task, record: Record, label_ids: dict[str, int]
 ) -> None:
-    """Add the spans that an example lacks."""
-    if not spans or example["text"] != task.text:
+    """Add the spans that an example lacks, and confirm it if it is annotated already."""
+    if sent.complete or example["is_confirmed"] or example["text"] != task.text:
         return
-    path = f"{remote.path}/examples/{example['id']}/spans"
-    present = [(mark["start_offset"], mark["end_offset"]) for mark in remote.client.get(path)]
-    for span in to_utf16(task.text, spans):
-        if (span.start, span.end) in present:
-            present.remove((span.start, span.end))
-        elif label := label_ids.get(span.label):
-            remote.client.post(path, start_offset=span.start, end_offset=span.end, label=label)
+    path = f"{remote.path}/examples/{example['id']}"
+    spans = remote.decisions.relabel(task.suggestions) if record.spans is None else record.spans
+    marks = [
+        (s.start, s.end, label_ids[s.label])
+        for s in to_utf16(task.text, spans)
+        if s.label in label_ids
+    ]
+    present = (
+        {mark[:2] for mark in stored_marks(remote.client.get(f"{path}/spans"))} if marks else ()
+    )
+    for start, end, label in marks:
+        if (start, end) not in present:
+            remote.client.post(f"{path}/spans", start_offset=start, end_offset=end, label=label)
+    if task.answer and sent.stale:
+        remote.client.post(f"{path}/states")
+        sent.example, sent.seen, sent.stale = example["id"], sorted(marks), False
+    sent.complete = True

@@ -10,7 +10,7 @@ from ...errors import SupercdError
 from ...util import digest, printable, read_model, write_atomically
 from ..decisions import Change, Decisions
 from .client import Client
-from .links import FILE_NAME, Link, Links
+from .links import FILE_NAME, Link, Links, Mark
 from .looks import label_fields
 
 RESOURCE = {"resourcetype": "SequenceLabelingProject"}
@@ -109,21 +109,29 @@ class Remote:
         mark = self._mark().search(self._project["description"])
         if mark and int(mark[1]) < self.link.pulls:
             self._recover({label["id"]: label["text"] for label in found}, int(mark[1]))
-        for label in found:
-            old, new = known.get(label["id"], label["text"]), label["text"]
-            if SKIP != old != new and self.decisions.name(old) != new:
-                try:
-                    self.decisions.add(
-                        Change(action="rename", label=self.decisions.name(old), to=new)
-                    )
-                except SupercdError as error:
-                    logger.warning("%s keeps its name here: %s", printable(old), error)
-                    continue
-                self.decisions.save(self._folder)
-                logger.info("%s was renamed %s in Doccano", printable(old), printable(new))
-            known[label["id"]] = SKIP if old == SKIP else new
+        by_id = sorted((each["id"], each["text"]) for each in found)
+        changed = {number: text for number, text in by_id if known.get(number) != text}
+        for number, new in changed.items():
+            self._follow(number, new, {each["id"] for each in found})
+        if changed:
+            self.decisions.save(self._folder)
         self.save()
         return found
+
+    def _follow(self, number: int, new: str, alive: set[int]) -> None:
+        """Take in a label that was added or renamed. No name may pass from one label to another."""
+        known, name = self.link.labels, self.decisions.name
+        old = known.get(number, new)
+        rivals = {known[each] for each in alive & known.keys() - {number}}
+        if old != SKIP and name(old) != new:
+            if new in rivals or name(new) not in (new, name(old)) or number not in known:
+                raise SupercdError(
+                    f"In Doccano, a label is now called {new!r}, which was another label's name. "
+                    "Their spans would be mixed up, so give it a name of its own there."
+                )
+            self.decisions.add(Change(action="rename", label=name(old), to=new))
+            logger.info("%s was renamed %s in Doccano", printable(old), printable(new))
+        known[number] = SKIP if old == SKIP else new
 
     def write_labels(self, labels: list[str]) -> dict[str, int]:
         """Rename and add labels there until it has these, and return their ids."""
@@ -168,6 +176,11 @@ def by_key(examples: list[Any]) -> dict[str, Any]:
         for example in sorted(examples, key=lambda each: (each["is_confirmed"], -each["id"]))
         if isinstance(example["meta"], dict) and "supercd" in example["meta"]
     }
+
+
+def stored_marks(spans: list[Any]) -> list[Mark]:
+    """An example's spans, each once."""
+    return sorted({(span["start_offset"], span["end_offset"], span["label"]) for span in spans})
 
 
 def _is_linked(project: Any, link: Link) -> bool:
