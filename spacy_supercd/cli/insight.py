@@ -38,9 +38,9 @@ def check(
 @app.command()
 def concepts() -> None:
     """Show each label's common concepts, its open questions and what is settled."""
-    from ..project import asking
+    from ..project import reporting
 
-    run(asking.concepts)
+    run(reporting.concepts)
 
 
 @app.command()

@@ -16,6 +16,7 @@ from ..util import count, printable
 from .folder import Project
 
 EXAMPLES = 5  # of each label, in the guideline
+THEN = "Then run `spacy project run learn`, unless `supercd watch` is running."
 
 
 def push(project: Project, *, refill: bool = False) -> str:
@@ -30,7 +31,7 @@ def push(project: Project, *, refill: bool = False) -> str:
     remote.write_guideline(_guideline(project, labels := project.labels()))
     push_texts(remote, rounds, labels, refill=refill)
     pages = "\n".join(map(printable, share_out(remote, pending)))
-    return f"{waiting(rounds)} Annotate and confirm at\n{pages}"
+    return f"{waiting(rounds)} Annotate and confirm at\n{pages}\n{THEN}"
 
 
 def push_file(project: Project, path: Path) -> str:

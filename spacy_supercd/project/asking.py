@@ -3,15 +3,12 @@
 import logging
 from itertools import islice
 
-from spacy.tokens import Doc
-
 from ..annotation.ledger import Ledger
 from ..annotation.rounds import Round, Task
 from ..corpus.alignment import make_doc
 from ..corpus.records import add_apart, marked_labels
 from ..errors import SupercdError
-from ..retrieval.outline import Outline
-from ..retrieval.pool import LISTING, Pool
+from ..retrieval.pool import Pool
 from ..retrieval.seen import Seen, shuffled
 from ..retrieval.selection import Pick
 from ..retrieval.terms import find_terms, pick_by_terms
@@ -20,11 +17,6 @@ from .annotating import waiting
 from .folder import Project
 
 FOR_TESTING = "drawn at random for the test set"
-NO_LABELS = """\
-There is nothing to start from. Write about five examples a label in assets/seeds.txt, such as
-  She left [Inderkum High](SCHOOL).
-or a few terms a label in assets/terms.txt, such as
-  DISH: ramen, pad thai"""
 
 logger = logging.getLogger("spacy_supercd")
 
@@ -49,52 +41,16 @@ def retrieve(project: Project) -> str:
             f"{waiting(rounds)} A new one starts once they are annotated and `learn` has run, "
             "or `supercd close` has skipped them."
         )
-    if not project.labels():
-        raise SupercdError(NO_LABELS)
+    project.require_labels()
     pool = open_pool(project)
     used = [record.text for record in (*ledger.train, *ledger.test, *ledger.held_out)]
     used += [task.text for each in rounds for task in each.tasks]
-    if project.settings.purpose == "test":
-        seen = Seen.of(used, project.reader)
-        drawn = (pool.sentences[number] for number in shuffled(pool.sentences, seed=len(rounds)))
-        sentences = islice(
-            (each for each in drawn if seen.admit(each.text)), project.settings.budget
-        )
-        tasks = [
-            Task(text=s.text, places=s.places, reason=FOR_TESTING, test=True) for s in sentences
-        ]
-    else:
-        tasks = _pick(project, ledger, pool, used)
+    is_test = project.settings.purpose == "test"
+    tasks = _draw(project, pool, used) if is_test else _pick(project, ledger, pool, used)
     if not tasks:
         return f"Every text of the pool has been used. Add more to {project.settings.texts}."
     project.pin_seeds()
-    return describe(Round.start(project.rounds_path, tasks))
-
-
-def concepts(project: Project) -> str:
-    """Each label's common concepts, its open questions, and what the annotations have settled."""
-    if not (docs := labelled_docs(project, project.ledger())):
-        raise SupercdError("No span is annotated yet, so no label has concepts.")
-    lines = []
-    for label, outline in outlines(project, docs).items():
-        rows = {
-            "common": outline.common,
-            "includes": outline.includes,
-            "excludes": outline.excludes,
-            "both ways": outline.mixed,
-        }
-        lines.append(printable(label))
-        lines += [f"  {title}: {', '.join(names)}" for title, names in rows.items() if names]
-        lines += [f"  open: {printable(question)}" for question in outline.open]
-        if not outline.common:
-            lines.append("  Its examples share no concept, so picks go by likeness and doubt.")
-    return "\n".join(lines)
-
-
-def outlines(project: Project, docs: list[Doc]) -> dict[str, Outline]:
-    """The same, to be shown. Until the texts are indexed, no question is open."""
-    pool = project.pool_path if (project.pool_path / LISTING).exists() else ()
-    return project.pipelines.retriever(project.reader).concepts(docs, pool)
+    return _describe(Round.start(project.rounds_path, tasks))
 
 
 def open_pool(project: Project) -> Pool:
@@ -102,13 +58,7 @@ def open_pool(project: Project) -> Pool:
     return project.pipelines.retriever(project.reader).open(project.pool_path)
 
 
-def labelled_docs(project: Project, ledger: Ledger) -> list[Doc]:
-    """The texts to learn from, or nothing while none of them has a span."""
-    records = [record for record in ledger.train if record.spans is not None]
-    return project.docs(records) if marked_labels(records) else []
-
-
-def describe(new: Round) -> str:
+def _describe(new: Round) -> str:
     """A round's texts, and why each is in it."""
     lines = [f"Round {new.number} has {count(len(new.tasks), 'text')}:"]
     for task in new.tasks:
@@ -118,13 +68,18 @@ def describe(new: Round) -> str:
     return "\n".join(lines)
 
 
+def _draw(project: Project, pool: Pool, used: list[str]) -> list[Task]:
+    """At random and with no suggestions, so that the scores are those of real traffic."""
+    seen = Seen.of(used, project.reader)
+    drawn = (pool.sentences[number] for number in shuffled(pool.sentences, seed=len(used)))
+    new = islice((each for each in drawn if seen.admit(each.text)), project.settings.budget)
+    return [Task(text=s.text, places=s.places, reason=FOR_TESTING, test=True) for s in new]
+
+
 def _pick(project: Project, ledger: Ledger, pool: Pool, used: list[str]) -> list[Task]:
     """A label with no example yet goes by its terms, and gets its share of the budget."""
-    budget, aim = (
-        project.settings.budget,
-        project.settings.aim and project.label(project.settings.aim),
-    )
-    docs, terms = labelled_docs(project, ledger), project.terms()
+    aim = project.settings.aim and project.label(project.settings.aim)
+    budget, docs, terms = project.settings.budget, project.examples(ledger), project.terms()
     learnt = set(marked_labels(ledger.train))
     cold = {label: terms[label] for label in terms if label not in learnt and aim in ("", label)}
     warm = {aim} - set(cold) if aim else learnt
@@ -136,10 +91,10 @@ def _pick(project: Project, ledger: Ledger, pool: Pool, used: list[str]) -> list
     picks = (
         pick_by_terms(pool.sentences, found, Seen.of(used, project.reader), share) if cold else []
     )
-    if not picks and not warm:
+    if not picks and not (warm and docs):
         raise SupercdError("No unused text has any of the terms. List others in assets/terms.txt.")
     tasks = [_task(pick, None) for pick in picks]
-    if not docs and not warm:
+    if not docs:
         return tasks
     retriever = project.pipelines.retriever(project.models.load())
     for task, judgement in zip(tasks, retriever.judge([t.text for t in tasks]), strict=True):

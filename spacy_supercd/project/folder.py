@@ -28,6 +28,12 @@ from .models import Models
 from .pipelines import Pipelines
 from .settings import Settings
 
+NO_LABELS = """\
+There is nothing to start from. Write about five examples a label in assets/seeds.txt, such as
+  She left [Inderkum High](SCHOOL).
+or a few terms a label in assets/terms.txt, such as
+  DISH: ramen, pad thai"""
+
 
 class Project:
     """Files are read on each call, as people edit them while `watch` runs."""
@@ -133,6 +139,11 @@ class Project:
         """The labels now in force."""
         return sorted({*self.ledger().labels, *self.terms()})
 
+    def require_labels(self) -> None:
+        """Refuse to go on with no seed and no term."""
+        if not self.labels():
+            raise SupercdError(NO_LABELS)
+
     def label(self, typed: str) -> str:
         """The label in force that a user means."""
         labels = self.labels()
@@ -140,6 +151,11 @@ class Project:
         if typed not in labels and len(meant) != 1:
             raise SupercdError(f"There is no label {typed!r}. The labels are {labels}.")
         return typed if typed in labels else meant[0]
+
+    def examples(self, ledger: Ledger | None = None) -> list[Doc]:
+        """The texts to learn from, or nothing while none of them has a span."""
+        records = [each for each in (ledger or self.ledger()).train if each.spans is not None]
+        return self.docs(records) if marked_labels(records) else []
 
     def docs(self, records: list[Record]) -> list[Doc]:
         """Tokenise records."""

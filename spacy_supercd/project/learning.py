@@ -9,7 +9,6 @@ from ..corpus.records import text_key
 from ..errors import SupercdError
 from ..training.fit import fit
 from ..util import count, digest
-from .asking import NO_LABELS, labelled_docs
 from .data import check
 from .folder import Project
 
@@ -17,9 +16,8 @@ from .folder import Project
 def train(project: Project) -> str:
     """Check the annotations, and train afresh on them unless nothing has changed."""
     ledger, models = project.ledger(), project.models
-    if not project.labels():
-        raise SupercdError(NO_LABELS)
-    if not (docs := labelled_docs(project, ledger)):
+    project.require_labels()
+    if not (docs := project.examples(ledger)):
         return "No span is confirmed yet, so there is nothing to train on."
     if models.serves(data := data_hash(project, docs)):
         if (current := models.require()).data != data:
@@ -43,7 +41,7 @@ def rollback(project: Project, number: int | None) -> str:
         number = max((each for each in usable if each < current.number), default=current.number - 1)
     if number not in usable:
         raise SupercdError(f"There is no model {number}. Those that are kept: {list(usable)}.")
-    data = data_hash(project, labelled_docs(project, project.ledger()))
+    data = data_hash(project, project.examples())
     models.serve(usable[number], models.load(usable[number]), data)
     return (
         f"{usable[number].title} is in service until the annotations change. "
@@ -53,7 +51,7 @@ def rollback(project: Project, number: int | None) -> str:
 
 def is_up_to_date(project: Project) -> bool:
     """Whether `train` would leave the pipeline in service as it is."""
-    return project.models.serves(data_hash(project, labelled_docs(project, project.ledger())))
+    return project.models.serves(data_hash(project, project.examples()))
 
 
 def data_hash(project: Project, docs: list[Doc]) -> str:

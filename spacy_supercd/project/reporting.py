@@ -1,5 +1,7 @@
 """The steps that say how a project is doing."""
 
+from spacy.tokens import Doc
+
 from ..corpus.checking import check_records
 from ..corpus.readers import Spellings
 from ..errors import SupercdError
@@ -8,10 +10,11 @@ from ..report.mistakes import likely_mistakes
 from ..report.page import CROSS_VALIDATED, SUGGESTED, TESTED, Report, render_report
 from ..report.scores import Scores, score
 from ..report.tables import score_table
-from ..util import count, write_atomically
+from ..retrieval.outline import Outline
+from ..retrieval.pool import LISTING
+from ..util import count, printable, write_atomically
 from .annotating import waiting
-from .asking import NO_LABELS, labelled_docs, outlines
-from .folder import Project
+from .folder import NO_LABELS, Project
 from .judging import held_out_judgements, suggestion_scores, test_scores
 from .learning import data_hash, is_up_to_date
 from .models import Kept
@@ -89,17 +92,43 @@ def report(project: Project) -> str:
             for number, scores in suggestion_scores(project)
         ]
         page.curve_note = SUGGESTED
-    if docs := labelled_docs(project, ledger):
+    if docs := project.examples(ledger):
         records = [record for record in ledger.train if record.spans is not None]
         held_out = held_out_judgements(project, docs, data_hash(project, docs))
         page.mistakes = likely_mistakes(records, docs, held_out)
         if not tested:
             page.scores = score((each.suggestions for each in held_out), docs)
             page.scores_note = CROSS_VALIDATED
-        page.outlines = outlines(project, docs)
+        page.outlines = _outlines(project, docs)
     page.advice = _advise(project, tested)
     write_atomically(path := project.folder / "report.html", render_report(page))
     return f"Wrote {path}."
+
+
+def concepts(project: Project) -> str:
+    """Each label's common concepts, its open questions, and what the annotations have settled."""
+    if not (docs := project.examples()):
+        raise SupercdError("No span is annotated yet, so no label has concepts.")
+    lines = []
+    for label, outline in _outlines(project, docs).items():
+        rows = {
+            "common": outline.common,
+            "includes": outline.includes,
+            "excludes": outline.excludes,
+            "both ways": outline.mixed,
+        }
+        lines.append(printable(label))
+        lines += [f"  {title}: {', '.join(names)}" for title, names in rows.items() if names]
+        lines += [f"  open: {printable(question)}" for question in outline.open]
+        if not outline.common:
+            lines.append("  Its examples share no concept, so picks go by likeness and doubt.")
+    return "\n".join(lines)
+
+
+def _outlines(project: Project, docs: list[Doc]) -> dict[str, Outline]:
+    """Until the texts are indexed, no question is open."""
+    pool = project.pool_path if (project.pool_path / LISTING).exists() else ()
+    return project.pipelines.retriever(project.reader).concepts(docs, pool)
 
 
 def _in_service(project: Project, tested: list[tuple[Kept, Scores]]) -> Scores:

@@ -9,7 +9,7 @@ import spacy
 import spacy_supercd as supercd
 from spacy_supercd.annotation.rounds import Answer
 from spacy_supercd.corpus.records import CharSpan
-from spacy_supercd.project import asking, learning, packaging, reporting, revising
+from spacy_supercd.project import learning, packaging, reporting, revising
 from spacy_supercd.project.folder import Project
 
 CANARY = "Zyxcanary"
@@ -178,7 +178,7 @@ def test_the_report_keeps_text_as_text_and_fits_a_phone(folder, ask, answer, pag
     ask(project := Project(folder))
     answer(project, supercd.read_docs(folder / "assets/gold.jsonl", project.reader))
     revising.rename(project, "DISH", "<i>DISH</i>")
-    assert "<i>DISH</i>" in asking.concepts(project)
+    assert "<i>DISH</i>" in reporting.concepts(project)
     reporting.report(project)
     page.set_viewport_size({"width": 360, "height": 700})
     page.goto((folder / "report.html").as_uri())
