@@ -1,5 +1,8 @@
 """The steps that say how a project is doing."""
 
+from itertools import pairwise
+from textwrap import fill
+
 from spacy.tokens import Doc
 
 from ..corpus.checking import check_records
@@ -32,11 +35,12 @@ def evaluate(project: Project) -> str:
         own = _in_service(project, tested)
         rows = [(each.title + (" *" if scores is own else ""), scores) for each, scores in tested]
         heading = f"On the {count(own.texts, 'test text')}; * is in service:"
-        lines = [heading, score_table(rows, own)]
+        before = next((first for (_, first), (_, second) in pairwise(rows) if second is own), None)
+        lines = [heading, score_table(rows, own, before)]
     elif suggested := suggestion_scores(project):
         rows = [(f"Round {number}", scores) for number, scores in suggested]
         lines = [
-            f"There is no test set. {SUGGESTED}",
+            fill(f"There is no test set. {SUGGESTED}", 90),
             score_table(rows, rows[-1][1]),
             GET_A_TEST_SET,
         ]
@@ -71,7 +75,7 @@ def status(project: Project) -> str:
         rows["Next"] = "`spacy project run push`, or `spacy project run annotate` with no Doccano"
     elif pending:
         rows["Next"] = "annotate in Doccano, then `spacy project run learn`"
-    elif not is_current and any(record.spans for record in ledger.train):
+    elif (kept or rounds) and not is_current and any(record.spans for record in ledger.train):
         rows["Next"] = "`spacy project run train`, as the pipeline lags behind the annotations"
     else:
         rows["Next"] = f"`spacy project run {'package' if advice and not advice.go_on else 'ask'}`"

@@ -133,6 +133,12 @@ def test_a_pull_outlasts_lost_replies_and_an_expired_login(
     assert [len(task.answers) for task in rounds()[0].tasks] == [1, 1, 1]
 
 
+def test_pages_are_read_through_the_proxy_and_not_by_the_servers_links(push, proxy, monkeypatch):
+    remote = push(client=proxy.client)
+    monkeypatch.setattr(client_module, "PAGE", 2)
+    assert len({example["id"] for example in remote.examples()}) == 3
+
+
 def test_a_wiped_server_is_refilled(
     examples, admin, colleague, push, pull, answers, rounds, tmp_path
 ):

@@ -159,10 +159,9 @@ def test_a_text_edited_or_deleted_on_the_server_does_no_harm(
     assert "its text was edited" in caplog.text
 
 
-def test_a_project_that_hides_annotations_is_refused(examples, colleague, pull):
-    colleague.as_admin(
-        "PATCH", "", collaborative_annotation=False, resourcetype="SequenceLabelingProject"
-    )
+@pytest.mark.parametrize("setting", [{"collaborative_annotation": False}, {"grapheme_mode": True}])
+def test_a_project_that_hides_or_shifts_annotations_is_refused(examples, colleague, pull, setting):
+    colleague.as_admin("PATCH", "", **setting, resourcetype="SequenceLabelingProject")
     with pytest.raises(SupercdError, match="turn sharing"):
         pull()
 

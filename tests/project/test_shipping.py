@@ -78,6 +78,7 @@ def test_a_story_of_second_thoughts(folder, sample, gold, ask, answer, tmp_path)
         task.record(Answer(spans=spans, annotated_for=project.labels(), annotator="terminal"))
     bad.save()
     learning.train(project)
+    assert " on the model before" in reporting.evaluate(project)
     with pytest.raises(supercd.SupercdError, match="clearly below"):
         packaging.package(project)
 
