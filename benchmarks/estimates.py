@@ -3,7 +3,6 @@
 import random
 from dataclasses import replace
 from functools import partial
-from statistics import mean
 
 import numpy
 from common import Bench, Result, new_pipeline, print_row
@@ -48,7 +47,7 @@ def coverage(models: list[Scores], size: int) -> str:
         [each.interval[0] <= f <= each.interval[1] for each, f in pairs if each.is_telling]
         for pairs in (overall, by_label)
     )
-    return " / ".join(f"{100 * mean(each):.0f}" if each else "too few" for each in covered)
+    return " / ".join(f"{100 * numpy.mean(each):.0f}" if each else "too few" for each in covered)
 
 
 def stops(

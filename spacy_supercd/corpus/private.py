@@ -20,7 +20,7 @@ def private(nlp: Language) -> Language:
     twin.vocab = _vocabs[twin] = vocab = private_vocab(nlp)
     tokenizer: Any = nlp.tokenizer
     if type(tokenizer) is Tokenizer:
-        _, *rules = tokenizer.__reduce__()[1]  # type: ignore[str-unpack]
+        _, *rules = tokenizer.__reduce__()[1]
         tokenizer = Tokenizer(vocab, *rules)
     elif hasattr(tokenizer, "vocab"):
         tokenizer = copy(tokenizer)

@@ -9,7 +9,7 @@ import numpy
 from .scores import Scores
 
 STEP, WORTH_IT = 30, 0.5  # so many texts, some ten minutes' work, should add so many F1 points
-USUAL_SLOPE = 4.0  # F1 points, each time that the texts grow e-fold
+USUAL_SLOPE = 2.8  # F1 points, each time that the texts grow e-fold
 SLOPE_DEVIATION = 2.0  # between tasks
 USUAL_ROOM = (15.0, 50.0)  # F1 points left to gain; with less or more, the slope is in proportion
 RECENT = 4  # models that show the slope, which falls with time

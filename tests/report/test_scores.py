@@ -64,7 +64,7 @@ def test_the_advice_follows_the_curve():
     assert not advise(120, dict.fromkeys([30, *rising], scores(600, 400)), []).go_on
     assert advise(30, {}, [scores(30, 30)]).go_on
     assert not advise(30, {}, [scores(59, 1)]).go_on
-    assert advise(300, {}, [scores(6, 54)]).go_on
+    assert advise(200, {}, [scores(6, 54)]).go_on
     assert advise(1000, {}, []).go_on
 
 
