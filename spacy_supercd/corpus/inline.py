@@ -7,6 +7,8 @@ from ..errors import SupercdError
 from .files import File
 from .records import CharSpan, Place, Record, declared_labels, located
 
+SILENT = "no mark and no `# labels:` line, so it teaches nothing"
+
 _LABEL = r"\s*(?P<label>\w[\w -]*?)\s*"  # no full stop or slash, so a Markdown link is no span
 MARK = re.compile(rf"\]\({_LABEL}\)|\] \([A-Z][A-Z_ -]+\)")
 _PART = re.compile(
@@ -32,7 +34,7 @@ def read_inline(file: File) -> Iterator[Record]:
             with located(origin := file.origin(number)):
                 text, spans = parse_markup(line)
             labels = sorted({*(declared or []), *(span.label for span in spans)})
-            notes = [] if labels else ["no mark and no `# labels:` line, so it teaches nothing"]
+            notes = [] if labels else [SILENT]
             if leftover := _LEFTOVER.search(re.sub(r"\\.", "_", MARK.sub("", line))):
                 notes.append(f"dropped, if it is meant as a span: {leftover[0]!r} stays text")
             place = Place(f"{file.name}:{number}")

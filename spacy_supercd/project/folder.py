@@ -18,6 +18,7 @@ from ..annotation.rounds import Round, read_rounds
 from ..corpus.alignment import make_doc
 from ..corpus.files import File
 from ..corpus.gold import declare_labels
+from ..corpus.inline import SILENT
 from ..corpus.private import private
 from ..corpus.readers import SUFFIXES, read_raw, read_records, require_annotation
 from ..corpus.records import Record, marked_labels, text_key
@@ -99,10 +100,11 @@ class Project:
         if not (records := self._annotated(self.settings.test)):
             raise SupercdError(f"{self.folder / self.settings.test}: the test set is empty")
         labels = marked_labels(records)
-        records = [
-            replace(each, labels=None, notes=[]) if each.implied else each for each in records
-        ]
-        return [_declare(each, labels) if each.labels is None else each for each in records]
+        for number, each in enumerate(records):
+            if each.implied or each.labels is None:
+                notes = [note for note in each.notes if note != SILENT]
+                records[number] = _declare(replace(each, notes=notes), labels)
+        return records
 
     def texts(self) -> Iterator[Record]:
         """The raw texts."""
