@@ -117,8 +117,6 @@ def _annotation(row: Row, text: str, words: list[str] | None) -> dict[str, Any]:
         return {"notes": [f"dropped: Prodigy's answer for this text is {row['answer']!r}"]}
     if not (lists := span_lists(row)) and row.get("answer") != "accept":
         return {}
-    if "comments" in row and "label" in lists:  # any other list is what was once imported
-        lists = {"label": lists["label"]}
     items = [item for each in lists.values() for item in each]
     rejected = [item for item in items if isinstance(item, dict) and item.get("answer") == "reject"]
     spans = [parse_span(item) for item in items if item not in rejected]
@@ -148,12 +146,14 @@ def span_lists(row: Row) -> dict[str, list]:
     if not isinstance(row.get("spans"), list | None):
         raise SupercdError('"spans" must be a list of spans, in square brackets')
     # A classification data set has its classes under "label" or "labels": those are no spans.
-    return {
+    lists = {
         key: row[key]
         for key in SPAN_KEYS
         if isinstance(row.get(key), list)
         and not (key.startswith("label") and row[key] and _is_strings(row[key]))
     }
+    # In Doccano's export, any other list is what was once imported.
+    return {"label": lists["label"]} if "comments" in row and "label" in lists else lists
 
 
 def parse_span(item: object) -> CharSpan:

@@ -41,7 +41,7 @@ def retrieve(project: Project) -> str:
             f"{waiting(rounds)} A new one starts once they are annotated and `learn` has run, "
             "or `supercd close` has skipped them."
         )
-    project.require_labels()
+    project.require_labels(ledger)
     pool = open_pool(project)
     used = [record.text for record in (*ledger.train, *ledger.test, *ledger.held_out)]
     used += [task.text for each in rounds for task in each.tasks]
@@ -102,7 +102,8 @@ def _pick(project: Project, ledger: Ledger, pool: Pool, used: list[str]) -> list
     if warm:
         exclude = used + [pick.text for pick in picks]
         more = retriever.select(docs, pool, budget - len(picks), exclude=exclude, label=aim or None)
-        tasks += [_task(pick, project.models.require().number) for pick in more]
+        model = project.models.require().number
+        tasks += [_task(pick, model) for pick in more]
     return tasks
 
 

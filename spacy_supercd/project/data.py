@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from ..annotation.ledger import Ledger
 from ..corpus.checking import Findings, check_records
 from ..corpus.readers import Spellings, read_records
 from ..corpus.records import Record
@@ -13,9 +14,9 @@ from .folder import Project
 from .template import blank_pipeline
 
 
-def check(project: Project) -> str:
+def check(project: Project, ledger: Ledger | None = None) -> str:
     """Count the spans by label, and list each one that is changed, dropped or in conflict."""
-    ledger, spellings = project.ledger(), Spellings()
+    ledger, spellings = ledger or project.ledger(), Spellings()
     parts = {"Training": check_records(ledger.train, project.reader, spellings)}
     if ledger.test:
         parts["Test set"] = check_records(ledger.test, project.reader, spellings)

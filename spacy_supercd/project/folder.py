@@ -141,9 +141,9 @@ class Project:
         """The labels now in force."""
         return sorted({*self.ledger().labels, *self.terms()})
 
-    def require_labels(self) -> None:
+    def require_labels(self, ledger: Ledger) -> None:
         """Refuse to go on with no seed and no term."""
-        if not self.labels():
+        if not ledger.labels and not self.terms():
             raise SupercdError(NO_LABELS)
 
     def label(self, typed: str) -> str:

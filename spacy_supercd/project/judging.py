@@ -3,14 +3,13 @@
 from pydantic import BaseModel, RootModel
 from spacy.tokens import Doc
 
-from ..corpus.gold import bare_copy
-from ..corpus.private import private
 from ..corpus.records import CharSpan, char_spans, text_key
 from ..models.encoder import reuse_features
 from ..report.scores import Scores, score
 from ..retrieval.judgement import Judgement
 from ..training.cross_validation import cross_validate
-from ..util import digest, progress, read_model, write_atomically
+from ..training.evaluation import predict
+from ..util import digest, read_model, write_atomically
 from .folder import Project
 from .models import Kept
 
@@ -70,9 +69,8 @@ def _entities(project: Project, kept: Kept, docs: list[Doc]) -> list[list[CharSp
     found = read_model(path, Found)
     keys = [digest(repr([token.text_with_ws for token in doc])) for doc in docs]
     if new := {key: doc for key, doc in zip(keys, docs, strict=True) if key not in found.root}:
-        nlp = private(project.models.load(kept))
-        done = nlp.pipe((bare_copy(doc, nlp.vocab) for doc in new.values()), batch_size=256)
-        entities = (char_spans(doc.ents) for doc in progress(done, "Evaluating", total=len(new)))
+        done = predict(project.models.load(kept), list(new.values()))
+        entities = (char_spans(doc.ents) for doc in done)
         found.root.update(zip(new, entities, strict=True))
         write_atomically(path, found.model_dump_json())
     return [found.root[key] for key in keys]

@@ -16,14 +16,14 @@ from .folder import Project
 def train(project: Project) -> str:
     """Check the annotations, and train afresh on them unless nothing has changed."""
     ledger, models = project.ledger(), project.models
-    project.require_labels()
+    project.require_labels(ledger)
     if not (docs := project.examples(ledger)):
         return "No span is confirmed yet, so there is nothing to train on."
     if models.serves(data := data_hash(project, docs)):
         if (current := models.require()).data != data:
             return f"{current.title} stays, as you rolled back to it, until the annotations change."
         return "The pipeline is up to date: it has learnt from every annotation."
-    findings = check(project)
+    findings = check(project, ledger)
     if kept := next((k for k in models.history() if k.data == data and models.can_load(k)), None):
         models.serve(kept, models.load(kept), data)
         return f"{kept.title} learnt from just these annotations, and is back in service."

@@ -63,9 +63,9 @@ class Situation:
 
     def judge(self, sentences: Sequence[int]) -> list[Judgement]:
         """What the user's model makes of some sentences. It is slow, and reads each one once."""
-        new = [number for number in sentences if number not in self._judged]
-        texts = [self.pool.sentences[number].text for number in new]
-        self._judged.update(zip(new, self.model(texts), strict=True))
+        if new := [number for number in sentences if number not in self._judged]:
+            texts = [self.pool.sentences[number].text for number in new]
+            self._judged.update(zip(new, self.model(texts), strict=True))
         return [self._judged[number] for number in sentences]
 
     def shortlist(self, ranked: Iterable[int]) -> list[int]:

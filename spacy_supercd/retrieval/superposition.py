@@ -36,7 +36,7 @@ def superposition(situation: Situation, concepts: bool = True) -> Iterator[Choic
         known = known[verdicts.marked | verdicts.denied]
     coverage = Coverage(sentences, directions(pool.mentions[rows]), parts.sum(1), known)
     turns = _turns(situation, interest.label[rows], parts)
-    is_open, spare = numpy.ones(len(numbers), bool), 0.0
+    is_open, allowance, spare = numpy.ones(len(numbers), bool), READING * lengths.mean(), 0.0
     for among in turns:
         if not (able := is_open & (numpy.bincount(sentences, among) > 0)).any():
             if among.all():
@@ -50,7 +50,7 @@ def superposition(situation: Situation, concepts: bool = True) -> Iterator[Choic
         yield Choice(int(numbers[best]), _reason(situation, interest, row, parts[leader]), row)
         coverage.settle(best)
         is_open[best] = False
-        spare += READING * lengths.mean() - lengths[numbers[best]]
+        spare += allowance - lengths[numbers[best]]
 
 
 def _sample(situation: Situation, interest: Interest, lengths: NDArray) -> Iterator[int]:

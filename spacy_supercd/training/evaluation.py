@@ -1,6 +1,6 @@
 """Score a pipeline on annotated Docs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from spacy.language import Language
@@ -21,7 +21,11 @@ def evaluate(nlp: Language, examples: Iterable[Doc | Example]) -> dict[str, Any]
         raise SupercdError(
             'evaluate needs texts that are annotated in doc.spans["sc"] or doc.ents.'
         )
+    return score_examples(map(Example, predict(nlp, docs), docs))
+
+
+def predict(nlp: Language, docs: Sequence[Doc]) -> Iterable[Doc]:
+    """Run the pipeline on bare copies of the Docs, and keep their words out of its vocab."""
     nlp = private(nlp)
-    predicted = nlp.pipe((bare_copy(doc, nlp.vocab) for doc in docs), batch_size=256)
-    predicted_docs = progress(predicted, "Evaluating", total=len(docs))
-    return score_examples(map(Example, predicted_docs, docs))
+    done = nlp.pipe((bare_copy(doc, nlp.vocab) for doc in docs), batch_size=256)
+    return progress(done, "Evaluating", total=len(docs))
