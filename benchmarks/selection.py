@@ -1,7 +1,6 @@
 """The SuperCD paper's 5+5-shot comparison (Tables 1 and 2, Figure 5), and two other domains."""
 
 from collections import defaultdict
-from itertools import groupby
 from statistics import mean
 
 from baselines import NAMES
@@ -9,7 +8,6 @@ from common import Bench, Result, print_row, spread
 from experiment import PAPER_CORPORA, Experiment
 from simulation import STRATEGIES, Entity, f1
 from spacy.tokens import Doc, Span
-from spacy.util import minibatch
 
 import spacy_supercd as supercd
 from spacy_supercd.models.starter import Starter
@@ -43,12 +41,11 @@ def run_corpus(bench: Bench, corpus: str, rows: list[str]) -> Table:
 
 def narrowest_concepts(encoder: MentionEncoder, docs: list[Doc], entities: list[Entity]) -> dict:
     """What our extractor takes each entity for, by its text's number and its offsets."""
-    places, concepts = sorted({tuple(each[:3]) for each in entities}), {}
-    for batch in minibatch([(n, [*own]) for n, own in groupby(places, lambda p: p[0])], 200):
-        spans = {place: Span(docs[n], *place[1:]) for n, own in batch for place in own}
-        mentions = encoder.encode([docs[n] for n, _ in batch], list(spans.values()))
-        concepts.update(zip(spans, encoder.narrowest(mentions[: len(spans)]), strict=True))
-    return concepts
+    places, given = sorted({tuple(each[:3]) for each in entities}), [[] for _ in docs]
+    for number, start, end in places:
+        given[number].append(Span(docs[number], start, end))
+    mentions = encoder.encode(docs, given)[: len(places)]
+    return dict(zip(places, encoder.narrowest(mentions), strict=True))
 
 
 def print_table(bench: Bench, corpora: tuple[str, ...], rows: list[str]) -> None:

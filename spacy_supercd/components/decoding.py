@@ -14,6 +14,10 @@ class Candidate(NamedTuple):
     label: str
     score: float
 
+    def shifted(self, tokens: int) -> "Candidate":
+        """The same span, further to the right."""
+        return self._replace(start=self.start + tokens, end=self.end + tokens)
+
 
 def nested(candidates: Iterable[Candidate]) -> list[Candidate]:
     """Take the best first, and drop those that partly overlap a better one."""

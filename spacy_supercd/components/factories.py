@@ -16,6 +16,7 @@ from thinc.api import Model
         "spans_key": "sc",
         "threshold": 0.5,
         "descriptions": {},
+        "precision": "auto",
         "scorer": {"@scorers": "spacy-supercd.span_scorer.v1"},
     },
     default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
@@ -27,11 +28,14 @@ def make_span_ner(
     spans_key: str,
     threshold: float,
     descriptions: dict[str, str],
+    precision: str,
     scorer: Callable[..., dict[str, Any]] | None,
 ) -> Pipe:
     """Build a `SpanNER`."""
+    from ..models.encoder import set_precision
     from .span_ner import SpanNER
 
+    set_precision(model, precision)
     return SpanNER(
         nlp.vocab,
         model,
@@ -49,15 +53,16 @@ def make_span_ner(
     default_config={
         "starter": "auto",
         "spans_key": "concepts",
+        "precision": "auto",
         "strategy": {"@misc": "spacy-supercd.SuperpositionStrategy.v1"},
     },
 )
 def make_retriever(
-    nlp: Language, name: str, starter: str, spans_key: str, strategy: Callable
+    nlp: Language, name: str, starter: str, spans_key: str, precision: str, strategy: Callable
 ) -> Pipe:
     """Build a `SuperpositionRetriever`."""
     from .retriever import SuperpositionRetriever
 
     return SuperpositionRetriever(
-        nlp, name, starter=starter, spans_key=spans_key, strategy=strategy
+        nlp, name, starter=starter, spans_key=spans_key, precision=precision, strategy=strategy
     )

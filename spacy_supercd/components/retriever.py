@@ -16,7 +16,6 @@ from ..corpus.gold import as_docs, label_set
 from ..corpus.private import private
 from ..corpus.units import Unit
 from ..errors import SupercdError
-from ..models.layout import batch_docs
 from ..models.starter import Starter
 from ..retrieval.evidence import Evidence
 from ..retrieval.judgement import Judgement
@@ -41,18 +40,26 @@ class SuperpositionRetriever(Pipe):
     """
 
     def __init__(
-        self, nlp: Language, name: str, *, starter: str, spans_key: str, strategy: Strategy
+        self,
+        nlp: Language,
+        name: str,
+        *,
+        starter: str,
+        spans_key: str,
+        precision: str,
+        strategy: Strategy,
     ) -> None:
         self.nlp = nlp
         self.name = name
         self.starter = starter
         self.key = spans_key
+        self.precision = precision
         self.strategy = strategy
 
     @cached_property
     def encoder(self) -> MentionEncoder:
         """The frozen starter, loaded on first use."""
-        return MentionEncoder(Starter.find(self.starter, self.nlp.lang))
+        return MentionEncoder(Starter.find(self.starter, self.nlp.lang), self.precision)
 
     def index(
         self, texts: Iterable[str | Doc], path: str | Path | None = None, *, unit: Unit = "sentence"
@@ -135,10 +142,8 @@ class SuperpositionRetriever(Pipe):
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
         """Do the same for a stream of Docs."""
         for docs in minibatch(stream, batch_size):
-            for batch in batch_docs(docs):
-                mentions = self.encoder.encode([docs[i] for i in batch])
-                for number, i in enumerate(batch):
-                    self._annotate(docs[i], mentions[mentions.texts == number])
+            for doc, own in zip(docs, self.encoder.encode(docs).split(len(docs)), strict=True):
+                self._annotate(doc, own)
             yield from docs
 
     def _annotate(self, doc: Doc, mentions: Mentions) -> None:

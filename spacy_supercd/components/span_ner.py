@@ -19,16 +19,20 @@ from thinc.types import Floats3d
 
 from ..corpus.gold import annotated_labels, gold_spans, unknown_tokens
 from ..errors import SupercdError
-from ..models.bsr import BSR, Sample, get_span_model
-from ..models.layout import BATCH_TOKENS, Layout, batch_docs
+from ..models.bsr import BSR, Sample, get_span_model, listens
+from ..models.layout import Layout
 from ..models.loss import Targets, span_loss
+from ..models.passages import BATCH, batch_passages
 from ..models.span_model import WIDTHS, SpanModel
+from ..models.threads import one_thread
 from ..models.type_model import spell_label
 from . import census
 from .decoding import Candidate, flat, nested
 
 DOUBT = 0.05  # the least probability at which a span is worth a second look
 SAMPLE_SHOTS = 5  # spans of each label that the first batch holds, however rare the label
+SAMPLE_TOKENS = 8192
+FEW_WORDS = 100  # too few for a second thread to help the span model
 
 logger = logging.getLogger("spacy_supercd")
 
@@ -121,7 +125,7 @@ class SpanNER(TrainablePipe):
         rest = (
             each for n, each in enumerate(get_examples()) if n not in firsts and each.text.strip()
         )
-        sample = next(iter(minibatch_by_words(chain(firsts.values(), rest), BATCH_TOKENS)))
+        sample = next(iter(minibatch_by_words(chain(firsts.values(), rest), SAMPLE_TOKENS)))
         layout = Layout([example.predicted for example in sample])
         first = Sample(self._targets(sample, layout, labels, max_width), self._names(labels))
         self.model.initialize(X=(layout, max_width), Y=first)  # type: ignore[arg-type]
@@ -135,11 +139,13 @@ class SpanNER(TrainablePipe):
             raise SupercdError(f"{self.name} is untrained: call supercd.fit(nlp, examples) first.")
         docs = list(docs)
         found: list[list[Candidate]] = [[] for _ in docs]
-        for batch in batch_docs(docs, BATCH_TOKENS * WIDTHS // self.cfg["max_width"]):
-            layout = Layout([docs[i] for i in batch])
-            if len(layout):
-                for i, candidates in zip(batch, self._candidates(layout), strict=True):
-                    found[i] = candidates
+        tokens = BATCH * WIDTHS // self.cfg["max_width"]
+        for passages, layout in batch_passages(docs, tokens, whole=listens(self.model)):
+            with one_thread(len(layout) < FEW_WORDS):
+                by_passage = list(self._candidates(layout))
+            for passage, candidates in zip(passages, by_passage, strict=True):
+                moved = (each.shifted(passage.read.start) for each in candidates)
+                found[passage.doc] += [each for each in moved if each.start in passage.own]
         return found
 
     def set_annotations(self, docs: Iterable[Doc], found: Sequence[list[Candidate]]) -> None:

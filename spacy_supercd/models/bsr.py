@@ -43,6 +43,11 @@ def get_span_model(model: BSR) -> SpanModel | Untrained:
     return model.layers[1].shims[0]._model
 
 
+def listens(model: BSR) -> bool:
+    """Whether its token vectors come from an earlier component."""
+    return any("listener" in layer.name for layer in model.walk())
+
+
 def build_starter_bsr(starter: str = "auto") -> BSR:
     """`spacy-supercd.StarterBSR.v1`: a starter's encoder and its pre-trained span model."""
     return _build(build_encoder(name=""), _init_from_starter, {"starter": starter})

@@ -4,17 +4,20 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from dataclasses import dataclass, field
+from threading import Lock
+from typing import Any, get_args
 from uuid import uuid4
+from weakref import WeakValueDictionary
 
-import numpy
 import torch
 from spacy.tokens import Doc
 from thinc.api import Model, get_torch_default_device
 from thinc.types import Floats2d
 
+from ..errors import SupercdError
 from .layout import Layout
-from .transformer import Transformer
+from .transformer import Precision, Transformer
 
 Encoder = Model[list[Doc], list[Floats2d]]
 
@@ -22,26 +25,38 @@ CACHE_TOKENS = 600_000  # 1.8 GB at 768 floats each
 
 
 class FeatureCache:
-    """The vectors of the training texts, which never change. Thinc saves no such object."""
+    """The vectors of texts that will be needed again."""
 
     def __init__(self) -> None:
-        self.vectors: dict[tuple[str, ...], numpy.ndarray] = {}
+        self.vectors: dict[tuple[str, ...], Floats2d] = {}
         self.tokens = 0
 
-    def add(self, key: tuple[str, ...], vectors: numpy.ndarray) -> None:
+    def add(self, key: tuple[str, ...], vectors: Floats2d) -> None:
         """Keep a text's vectors while there is room."""
         if self.tokens + len(key) <= CACHE_TOKENS:
             self.vectors[key] = vectors
             self.tokens += len(key)
 
 
-_shared: ContextVar[dict[str, FeatureCache] | None] = ContextVar("features", default=None)
+@dataclass
+class Runtime:
+    """How a layer runs in this process. Thinc saves no such object."""
+
+    precision: Precision = "auto"
+    transformer: Transformer | None = None
+    cache: FeatureCache = field(default_factory=FeatureCache)  # of the training texts
+
+
+# Layers with the same weights, such as a recogniser's and a retriever's, share one copy.
+_running: WeakValueDictionary[tuple, Transformer] = WeakValueDictionary()
+_starting = Lock()
+_shared: ContextVar[dict[tuple, FeatureCache] | None] = ContextVar("features", default=None)
 
 
 @contextmanager
 def reuse_features() -> Iterator[None]:
     """Within this, each text is encoded once, however many pipelines are fitted and run on it."""
-    token = _shared.set(defaultdict(FeatureCache))
+    token = _shared.set(defaultdict(FeatureCache) if (outer := _shared.get()) is None else outer)
     try:
         yield
     finally:
@@ -58,51 +73,71 @@ def build_encoder(name: str, layers: int = 8) -> Encoder:
         init=_init,
         layers=[TransformerModel(name, get_spans=list)],  # it only holds and saves the weights
         dims={"nO": None},
-        attrs={"name": name, "layers": layers, "source": None, "cache": FeatureCache()},
+        attrs={"name": name, "layers": layers, "source": None, "runtime": Runtime()},
     )
 
 
 def load_transformer(encoder: Encoder, source: str, load: Callable[[], Transformer]) -> None:
     """Give the layer the weights that `source` names, unless it has them."""
-    from spacy_transformers.data_classes import HFObjects
-
     if encoder.attrs["source"] != source:
-        with torch.random.fork_rng():  # loading draws numbers, and happens in only some fits
-            transformer = load()
-        transformer.network.to(get_torch_default_device())
-        transformer.for_inference()
-        holder = encoder.layers[0]
-        holder.attrs["has_transformer"] = False
-        holder.attrs["set_transformer"](
-            holder, HFObjects(transformer.tokenizer, transformer.network, b"")
-        )
-        encoder.set_dim("nO", transformer.width, force=True)
-        encoder.attrs.update(source=source, cache=FeatureCache())
+        if (transformer := _running.get(_identity(encoder, source))) is None:
+            with torch.random.fork_rng():  # loading draws numbers, and happens in only some fits
+                transformer = load().for_inference(encoder.attrs["runtime"].precision)
+        _hold(encoder, source, transformer)
+
+
+def replace_weights(encoder: Encoder, tuned: Transformer) -> None:
+    """Give the layer weights that no other has, so no cached vector is theirs."""
+    _hold(encoder, f"tuned {uuid4()}", tuned.for_inference(encoder.attrs["runtime"].precision))
 
 
 def get_transformer(encoder: Encoder) -> Transformer:
     """The layer's tokenizer and network, ready to run."""
     holder: Any = encoder.layers[0]
-    transformer = Transformer(holder.tokenizer, holder.transformer)
-    # spacy-transformers leaves it in training mode after loading.
-    return transformer.for_inference() if transformer.network.training else transformer
+    runtime = encoder.attrs["runtime"]
+    with _starting:
+        if not runtime.transformer or runtime.transformer.network is not holder.transformer:
+            loaded = Transformer(holder.tokenizer, holder.transformer)  # from disk
+            _hold(encoder, encoder.attrs["source"], loaded.for_inference(runtime.precision))
+    return runtime.transformer
 
 
-def mark_changed(encoder: Encoder) -> None:
-    """Note that the weights are no longer their source's, so no cached vector is theirs."""
-    encoder.attrs.update(source=f"tuned {uuid4()}", cache=FeatureCache())
+def set_precision(model: Model, precision: str) -> None:
+    """Choose how the encoders within a model will run, before they have weights."""
+    if precision not in get_args(Precision):
+        raise SupercdError(f"precision must be one of {get_args(Precision)}, not {precision!r}")
+    for layer in filter(is_frozen, model.walk()):
+        layer.attrs["runtime"].precision = precision
 
 
 def is_frozen(layer: Model) -> bool:
     """Whether a layer is one of these, which learn nothing."""
-    return isinstance(layer.attrs.get("cache"), FeatureCache)
+    return isinstance(layer.attrs.get("runtime"), Runtime)
 
 
 def forget_features(model: Model) -> None:
     """Drop the training texts' vectors from every encoder within a model."""
-    for layer in model.walk():
-        if is_frozen(layer):
-            layer.attrs["cache"] = FeatureCache()
+    for layer in filter(is_frozen, model.walk()):
+        layer.attrs["runtime"].cache = FeatureCache()
+
+
+def _identity(encoder: Encoder, source: str) -> tuple:
+    """All that decides a layer's vectors."""
+    return source, encoder.attrs["runtime"].precision, get_torch_default_device()
+
+
+def _hold(encoder: Encoder, source: str, transformer: Transformer) -> None:
+    from spacy_transformers.data_classes import HFObjects
+
+    holder, runtime = encoder.layers[0], encoder.attrs["runtime"]
+    holder.attrs["has_transformer"] = False
+    holder.attrs["set_transformer"](
+        holder, HFObjects(transformer.tokenizer, transformer.network, b"")
+    )
+    encoder.set_dim("nO", transformer.width, force=True)
+    encoder.attrs["source"] = source
+    runtime.transformer, runtime.cache = transformer, FeatureCache()
+    _running[_identity(encoder, source)] = transformer
 
 
 def _init(encoder: Encoder, X: Any = None, Y: Any = None) -> None:
@@ -111,19 +146,20 @@ def _init(encoder: Encoder, X: Any = None, Y: Any = None) -> None:
 
 
 def _forward(encoder: Encoder, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
-    shared = _shared.get()
-    cache = encoder.attrs["cache"] if shared is None else shared[encoder.attrs["source"]]
+    transformer, shared = get_transformer(encoder), _shared.get()
+    own = encoder.attrs["runtime"].cache
+    cache = own if shared is None else shared[_identity(encoder, encoder.attrs["source"])]
     keys = [tuple(token.text for token in doc) for doc in docs]
     new = {key: doc for key, doc in zip(keys, docs, strict=True) if key not in cache.vectors}
-    found = dict(zip(new, _encode(encoder, list(new.values())), strict=True))
+    found = dict(zip(new, _encode(transformer, list(new.values())), strict=True))
     if is_train or shared is not None:
         for key, vectors in found.items():
             cache.add(key, vectors)
-    outputs: list[Any] = [found[key] if key in found else cache.vectors[key] for key in keys]
+    outputs = [found[key] if key in found else cache.vectors[key] for key in keys]
     return [encoder.ops.asarray2f(each) for each in outputs], lambda d_outputs: []
 
 
 @torch.no_grad()
-def _encode(encoder: Encoder, docs: list[Doc]) -> list[Any]:
+def _encode(transformer: Transformer, docs: list[Doc]) -> list[Floats2d]:
     layout = Layout(docs, max_words=None)  # the transformer has overlapping windows of its own
-    return layout.scatter(get_transformer(encoder).encode(layout.sentences).cpu().numpy())
+    return layout.scatter(transformer.encode(layout.sentences).cpu().numpy())

@@ -1,6 +1,6 @@
 """How a batch of Docs lies in the span model's arrays."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy
@@ -11,9 +11,6 @@ from thinc.types import Floats2d
 from torch import Tensor
 
 from ..corpus.sentences import LONG_SENTENCE, split_sentences
-from .transformer import batch_by_length
-
-BATCH_TOKENS = 8192
 
 
 class Layout:
@@ -85,8 +82,3 @@ class Layout:
         for i, (row, column) in enumerate(self.places(spans).tolist()):
             means[i] = words[row : row + column + 1].sum(0) / max(column + 1, 1)
         return means
-
-
-def batch_docs(docs: Sequence[Doc], tokens: int = BATCH_TOKENS) -> Iterator[list[int]]:
-    """Group the positions of Docs so that memory stays flat, however many and long they are."""
-    return batch_by_length([len(doc) for doc in docs], tokens)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import torch
 from torch import Tensor, nn
@@ -20,6 +21,12 @@ class SpanSizes:
     biaffine: int = 32  # 0 leaves the layer out
     dropout: float = 0.15
     recurrent: bool = True  # False leaves linear layers in the BiLSTM's place
+
+
+def following(words: Tensor, count: int) -> list[Tensor]:
+    """Views of `words`, [words, width], moved up by 0, 1, 2 and so on. Zeros follow the last."""
+    padded = pad(words, (0, 0, 0, count - 1))
+    return [padded[shift : shift + len(words)] for shift in range(count)]
 
 
 class Standardise(nn.Module):
@@ -127,20 +134,19 @@ class SpanModel(nn.Module):
         dependency = self.biaffine_norm(self.biaffine(*states.chunk(2, dim=1), lengths))
         views = self.views(torch.cat([words, states], dim=1))
         first, last, before, after, inside = views.chunk(5, dim=1)  # each [words, hidden]
-        opening = first + torch.cat([pad(s, (0, 0, 1, -1)) for s in before.split(lengths)])
-        closing = last + torch.cat([pad(s, (0, 0, -1, 1)) for s in after.split(lengths)])
-
-        # Each turn takes one more word into every span, so nothing is pooled twice.
-        peak, peak_dependency, columns = inside, dependency, []
-        for column in range(max_width):
-            if column:
-                closing, inside, dependency = (
-                    each.roll(-1, 0) for each in (closing, inside, dependency)
-                )
-                peak = torch.maximum(peak, inside)
-                peak_dependency = torch.maximum(peak_dependency, dependency)
-            width = self.widths[min(column, WIDTHS - 1)]
-            spans = opening + closing + peak + self.dependency(peak_dependency) + width
-            columns.append(self.detectors(self.classifier(spans)))
-        mentions = torch.stack(columns, dim=1)
+        goes_on = words.new_ones(len(words), 1)  # whether a word's sentence has another after it
+        goes_on[torch.tensor(lengths).cumsum(0) - 1] = 0
+        opening = first + (before * goes_on).roll(1, 0)
+        closing = last + after.roll(-1, 0) * goes_on
+        widths = self.widths[torch.arange(max_width).clamp(max=WIDTHS - 1)]
+        spans = (  # [max_width, words, hidden]
+            torch.stack(following(closing, max_width))
+            + torch.stack([*accumulate(following(inside, max_width), torch.maximum)])
+            + self.dependency(
+                torch.stack([*accumulate(following(dependency, max_width), torch.maximum)])
+            )
+            + opening
+            + widths[:, None]
+        )
+        mentions = self.detectors(self.classifier(spans)).transpose(0, 1)
         return torch.cat([mentions, self.types(words, max_width)], -1) if self.types else mentions

@@ -3,18 +3,27 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from itertools import groupby
+from typing import Any, Literal
 
 import numpy
 import torch
 from spacy.tokens import Token
+from spacy.util import minibatch
+from thinc.api import get_torch_default_device
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from ..errors import SupercdError
+from .int8 import Int8Layers, supports_int8
 from .pieces import cut_windows
 
+Precision = Literal["auto", "int8", "bfloat16", "float32"]
+
 BATCH = 1024  # word pieces
+INT8_BATCH = 256  # as many as stay in a core's cache
+GPU_BATCH = 16384
+PROBE = "On Monday, Ada's firm (est. 1843) sent 25 engines to Oslo: was that wise? i think so."
 
 
 @dataclass
@@ -23,6 +32,7 @@ class Transformer:
 
     tokenizer: Any
     network: Any
+    int8: Int8Layers | None = None  # if set, it runs in place of the network's layers
 
     @classmethod
     def download(cls, name: str, layers: int, revision: str | None = None) -> "Transformer":
@@ -49,10 +59,20 @@ class Transformer:
         """The size of a word vector."""
         return self.network.config.hidden_size
 
-    def for_inference(self) -> "Transformer":
-        """Switch to the fastest precision of this machine. Emulated bfloat16 is 8 times slower."""
-        native = torch.cpu._is_avx512_bf16_supported()
-        self.network.eval().to(torch.bfloat16 if native else torch.float32)
+    def for_inference(self, precision: Precision = "auto") -> "Transformer":
+        """Move to Thinc's device, and switch to a precision: by default, the fastest there."""
+        network = self.network.eval().to(get_torch_default_device())
+        can_quantise = network.device.type == "cpu" and supports_int8(network)
+        if precision == "auto":
+            precision = "int8" if can_quantise else _fastest_float(network.device)
+        if precision == "int8":
+            if not can_quantise:
+                raise SupercdError("int8 needs a CPU, and an encoder built like BERT or RoBERTa.")
+            # The weights are then only stored, for which half precision is plenty.
+            self.int8 = Int8Layers(network.half(), torch.tensor([self.tokenizer.encode(PROBE)]))
+        else:
+            self.int8 = None
+            network.to(getattr(torch, precision))
         return self
 
     def encode(self, sentences: Sequence[Sequence[Token]]) -> Tensor:
@@ -67,16 +87,38 @@ class Transformer:
         if not sentences:
             return sums
         windows = cut_windows(self.tokenizer, [[word.text for word in s] for s in sentences])
-        for batch in batch_by_length([len(window.ids) for window in windows], BATCH):
-            pieces = [torch.tensor(windows[i].ids, device=device) for i in batch]
-            ids = pad_sequence(pieces, True, self.tokenizer.pad_token_id)
-            mask = pad_sequence([torch.ones_like(each) for each in pieces], True)
-            states = self.network(input_ids=ids, attention_mask=mask).last_hidden_state
-            rows = [n * ids.shape[1] + windows[i].pieces for n, i in enumerate(batch)]
+        batches = list(self._batches([len(window.ids) for window in windows]))
+        ids = ([torch.tensor(windows[i].ids) for i in batch] for batch in batches)
+        outputs = self.int8([*map(torch.stack, ids)]) if self.int8 else map(self._run, ids)
+        for states, batch in zip(outputs, batches, strict=True):
+            rows = [n * states.shape[1] + windows[i].pieces for n, i in enumerate(batch)]
             words = torch.as_tensor(numpy.concatenate([windows[i].words for i in batch])).to(device)
             sums.index_add_(0, words, states.flatten(0, 1)[numpy.concatenate(rows)].float())
             counts.index_add_(0, words, counts.new_ones(len(words)))
         return sums.div_(counts.clamp(min=1)[:, None])
+
+    def _batches(self, lengths: list[int]) -> Iterator[list[int]]:
+        if not self.int8:
+            return batch_by_length(
+                lengths, BATCH if self.network.device.type == "cpu" else GPU_BATCH
+            )
+        by_length = groupby(
+            sorted(range(len(lengths)), key=lengths.__getitem__), lengths.__getitem__
+        )
+        return (b for length, same in by_length for b in minibatch(same, INT8_BATCH // length))
+
+    def _run(self, windows: list[Tensor]) -> Tensor:
+        """From each window's piece ids to the last states. Shape [windows, length, width]."""
+        ids = pad_sequence(windows, True, self.tokenizer.pad_token_id).to(self.network.device)
+        mask = pad_sequence([torch.ones_like(each) for each in windows], True).to(ids.device)
+        return self.network(input_ids=ids, attention_mask=mask).last_hidden_state
+
+
+def _fastest_float(device: torch.device) -> Precision:
+    """Where bfloat16 is emulated, it is 8 times slower."""
+    if device.type == "cuda":
+        return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float32"
+    return "bfloat16" if torch.cpu._is_avx512_bf16_supported() else "float32"
 
 
 def batch_by_length(lengths: Sequence[int], size: int) -> Iterator[list[int]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 
 from spacy.tokens import Doc
 from thinc.api import Model, PyTorchWrapper_v3
@@ -10,7 +11,7 @@ from torch import Tensor, nn
 
 from .adapter import attach_adapter, detach_adapter, merge_adapter
 from .bsr import BSR
-from .encoder import get_transformer, mark_changed
+from .encoder import get_transformer, replace_weights
 from .layout import Layout
 from .transformer import Transformer
 
@@ -23,8 +24,8 @@ class _Adapted(nn.Module):
 
     def __init__(self, transformer: Transformer) -> None:
         super().__init__()
-        self.transformer = transformer
-        network = transformer.network.float().requires_grad_(False)
+        network = deepcopy(transformer.network).float().requires_grad_(False)  # others may share it
+        self.transformer = Transformer(transformer.tokenizer, network)
         self.adapter = attach_adapter(
             network, RANK, network.config.num_hidden_layers - TUNED_LAYERS
         ).to(network.device)
@@ -45,8 +46,7 @@ def tuning_encoder(model: BSR) -> Iterator[None]:
         model.layers[0] = frozen
         detach_adapter(adapted.adapter)
         merge_adapter(adapted.transformer.network, adapted.adapter.state_dict())
-        adapted.transformer.for_inference()
-        mark_changed(frozen)
+        replace_weights(frozen, adapted.transformer)
 
 
 def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:

@@ -1,14 +1,13 @@
 """What the annotations so far say of mentions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy
 from numpy.typing import NDArray
 from spacy.tokens import Doc
 
 from ..corpus.gold import annotated_labels, gold_spans, label_set
-from ..models.layout import batch_docs
 from .mentions import MentionEncoder, Mentions
 
 COMPARED = 100  # of a label's examples, with each mention of the pool
@@ -34,13 +33,9 @@ class Evidence:
     @classmethod
     def gather(cls, encoder: MentionEncoder, docs: Sequence[Doc]) -> "Evidence":
         """A mention is denied a label if someone looked for it there, and marked none."""
-        tables, given = [encoder.no_mentions()], list[str]()
-        for batch in map(sorted, batch_docs(docs)):
-            spans = [span for i in batch for span in gold_spans(docs[i])]
-            table = encoder.encode([docs[i] for i in batch], spans)
-            tables.append(replace(table, texts=numpy.array(batch)[table.texts]))
-            given += [span.label_ for span in spans] + [""] * (len(table) - len(spans))
-        mentions, texts = Mentions.join(tables), [doc.text for doc in docs]
+        spans, texts = [gold_spans(doc) for doc in docs], [doc.text for doc in docs]
+        mentions, given = encoder.encode(docs, spans), [s.label_ for each in spans for s in each]
+        given += [""] * (len(mentions) - len(given))
         places = zip(mentions.texts.tolist(), mentions.offsets.tolist(), strict=True)
         # With the texts end to end, a mention is one stretch of numbers.
         starts = numpy.cumsum([0, *map(len, texts)])

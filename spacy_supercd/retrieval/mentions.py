@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
+from itertools import pairwise
 
 import numpy
 import torch
 from numpy.typing import NDArray
 from spacy.tokens import Doc, Span
+from thinc.api import get_torch_default_device, xp2torch
 
 from ..models.concept_model import MENTION_WIDTH
+from ..models.encoder import build_encoder, load_transformer, set_precision
 from ..models.layout import Layout
+from ..models.passages import BATCH, batch_passages
 from ..models.span_model import WIDTHS
 from ..models.starter import Starter
-from ..models.transformer import Transformer
 
 # Low, and for any of the starter's detectors: a user's type may be no name at all.
 MIN_PROBABILITY = 0.25
@@ -31,7 +33,7 @@ class Mentions:
     def __len__(self) -> int:
         return len(self.texts)
 
-    def __getitem__(self, rows: NDArray) -> "Mentions":
+    def __getitem__(self, rows: NDArray | slice) -> "Mentions":
         return Mentions(*(getattr(self, column.name)[rows] for column in fields(self)))
 
     @classmethod
@@ -39,6 +41,11 @@ class Mentions:
         """Put tables end to end."""
         columns = ([getattr(table, column.name) for table in tables] for column in fields(cls))
         return cls(*map(numpy.concatenate, columns))
+
+    def split(self, texts: int) -> list["Mentions"]:
+        """The mentions of each text, from a table in order of text."""
+        bounds = self.texts.searchsorted(range(texts + 1))
+        return [self[slice(start, end)] for start, end in pairwise(bounds)]
 
     def tensor(self) -> torch.Tensor:
         """The vectors, as the concept model takes them."""
@@ -48,40 +55,56 @@ class Mentions:
 class MentionEncoder:
     """A starter's encoder, detectors and concept model, ready to run."""
 
-    def __init__(self, starter: Starter) -> None:
+    def __init__(self, starter: Starter, precision: str = "auto") -> None:
         self.fingerprint = starter.fingerprint
         self.taxonomy = starter.taxonomy
         self.concept_model = starter.concept_model()
         self._starter = starter
-        self._span_model = starter.span_model()
+        self._span_model = starter.span_model().to(get_torch_default_device())
+        self._words = build_encoder(name="")
+        set_precision(self._words, precision)
 
-    @cached_property
-    def _transformer(self) -> Transformer:
-        """Loaded late, as a pool that is up to date needs none."""
-        return self._starter.transformer().for_inference()
+    def load(self) -> "MentionEncoder":
+        """Load the encoder's weights. That comes late, as a pool that is up to date needs none."""
+        load_transformer(self._words, self._starter.encoder_fingerprint, self._starter.transformer)
+        return self
+
+    def encode(self, docs: Sequence[Doc], given: Sequence[Sequence[Span]] = ()) -> Mentions:
+        """Encode the spans `given` for each Doc, and after them all the detected mentions."""
+        tables, places = [self.no_mentions()], list[tuple[int, ...]]()
+        for passages, layout in batch_passages(docs):
+            words, detectors = self._detect(layout)
+            found = detectors.amax(-1) >= MIN_PROBABILITY  # [words, WIDTHS]
+            spans, offsets = [], []
+            for number, passage in enumerate(passages):
+                shift, text = passage.read.start, layout.docs[number]
+                marked = [(s.start - shift, s.end - shift) for s in given and given[passage.doc]]
+                cells = found[layout.rows(number)].nonzero().tolist()
+                detected = [layout.offsets(number, *cell) for cell in cells]
+                for rank, (start, end) in enumerate(marked + detected):
+                    if start + shift in passage.own:
+                        spans.append(text[start:end])
+                        whole = docs[passage.doc][start + shift : end + shift]
+                        offsets.append((whole.start_char, whole.end_char))
+                        is_found = rank >= len(marked)
+                        places.append((is_found, passage.doc, is_found * whole.start, rank))
+            rows, columns = layout.places(spans).T
+            table = Mentions(
+                texts=numpy.array([doc for _, doc, *_ in places[len(places) - len(spans) :]], int),
+                offsets=numpy.array(offsets, int).reshape(-1, 2),
+                detectors=detectors[rows, columns.clamp(0, WIDTHS - 1)].numpy(),
+                vectors=self.concept_model(layout.span_means(words, spans)).half().numpy(),
+            )
+            tables.append(table)
+        order = sorted(range(len(places)), key=places.__getitem__)
+        return Mentions.join(tables)[numpy.array(order, int)]
 
     @torch.no_grad()
-    def encode(self, docs: Sequence[Doc], given: Sequence[Span] = ()) -> Mentions:
-        """Encode the `given` spans of the Docs, and after them the mentions that are detected."""
-        layout = Layout(docs)
-        if not len(layout):
-            return self.no_mentions()
-        words = self._transformer.encode(layout.sentences)
-        logits = self._span_model(words, layout.lengths, WIDTHS)
-        detectors = logits.sigmoid() * layout.candidates(WIDTHS)[..., None]
-        found = detectors.amax(-1) >= MIN_PROBABILITY  # [words, WIDTHS]
-        spans = list(given)
-        for number, doc in enumerate(docs):
-            places = found[layout.rows(number)].nonzero().tolist()
-            spans += [Span(doc, *layout.offsets(number, *place)) for place in places]
-        rows, columns = layout.places(spans).T
-        vectors = self.concept_model(layout.span_means(words, spans))
-        return Mentions(
-            texts=numpy.array([layout.numbers[span.doc] for span in spans], dtype=int),
-            offsets=numpy.array([(s.start_char, s.end_char) for s in spans], int).reshape(-1, 2),
-            detectors=detectors[rows, columns.clamp(0, WIDTHS - 1)].numpy(),
-            vectors=vectors.half().numpy(),
-        )
+    def _detect(self, layout: Layout) -> tuple[torch.Tensor, torch.Tensor]:
+        """Word vectors, [words, width], and each span's probabilities, [words, WIDTHS, detectors]."""
+        words = xp2torch(layout.gather(self.load()._words.predict(list(layout.docs))))
+        logits = self._span_model(words, layout.lengths, WIDTHS).cpu()
+        return words.cpu(), logits.sigmoid() * layout.candidates(WIDTHS)[..., None]
 
     def no_mentions(self) -> Mentions:
         """An empty table."""
@@ -98,7 +121,8 @@ class MentionEncoder:
 
     def likely(self, mentions: Mentions) -> list[list[int]]:
         """Each mention's concepts, the narrowest first."""
-        found = (numpy.flatnonzero(has).tolist() for has in self.concepts(mentions) > 0.5)
+        parts = (mentions[at : at + BATCH] for at in range(0, len(mentions), BATCH))
+        found = (numpy.flatnonzero(has).tolist() for p in parts for has in self.concepts(p) > 0.5)
         return [sorted(each, key=lambda number: -self.taxonomy.depths[number]) for each in found]
 
     def narrowest(self, mentions: Mentions) -> list[int | None]:

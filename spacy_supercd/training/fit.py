@@ -19,6 +19,7 @@ from ..components.span_ner import SpanNER
 from ..corpus.gold import as_docs, bare_copy, cut_annotated, is_annotated
 from ..corpus.private import private_vocab
 from ..errors import SupercdError
+from ..models.bsr import listens
 from ..models.encoder import forget_features, is_frozen
 from ..models.tuning import tuning_encoder
 from ..util import progress
@@ -78,7 +79,7 @@ def find_component(nlp: Language, name: str | None) -> SpanNER:
             f"fit needs exactly one bsr_span_ner among {nlp.component_names}. "
             'Add one with nlp.add_pipe("bsr_span_ner"), or choose one with component="name".'
         )
-    if any("listener" in layer.name for layer in found[0].model.walk()):
+    if listens(found[0].model):
         raise SupercdError("A component that listens to a shared encoder needs `spacy train`.")
     return found[0]
 

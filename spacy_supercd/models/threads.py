@@ -1,0 +1,36 @@
+"""Keep PyTorch's threads out of the way."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+
+import torch
+
+# A forked worker, as of `nlp.pipe(n_process=2)`, would wait for ever on its parent's threads.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=partial(torch.set_num_threads, 1))
+
+
+_set_aside: ContextVar[int] = ContextVar("threads", default=0)
+
+
+def cores() -> int:
+    """How many threads may work: as many as PyTorch is allowed."""
+    return _set_aside.get() or torch.get_num_threads()
+
+
+@contextmanager
+def one_thread(wanted: bool = True) -> Iterator[None]:
+    """After each operation, PyTorch's threads spin for milliseconds, which slows ONNX Runtime's."""
+    if not wanted or (threads := torch.get_num_threads()) == 1:
+        yield
+        return
+    token = _set_aside.set(threads)
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+        _set_aside.reset(token)
