@@ -19,6 +19,8 @@ vars:
   budget: 30 # texts a round
   aim: "" # optional: the one label that a round is about
   purpose: "train" # "test" draws a round at random, which is only ever scored on
+  gpu_id: -1 # -1: the CPU
+  ray: "" # optional: the address of a Ray cluster, for index and predict
   # Empty for the server of `supercd doccano serve`. For your own, give its address here and put
   # the login in the environment, as DOCCANO_USERNAME and DOCCANO_PASSWORD.
   doccano_url: ""
@@ -34,17 +36,17 @@ commands:
   - name: index
     help: "Cut the raw texts into sentences, and encode those that are new"
     script:
-      - 'python -m spacy_supercd index --texts "${vars.texts}" --unit "${vars.unit}" --text-column "${vars.text_column}" --id-column "${vars.id_column}"'
+      - 'python -m spacy_supercd index --texts "${vars.texts}" --unit "${vars.unit}" --text-column "${vars.text_column}" --id-column "${vars.id_column}" --gpu-id ${vars.gpu_id} --ray "${vars.ray}"'
 
   - name: train
     help: "Check the annotations, and train training/model on them"
     script:
-      - 'python -m spacy_supercd train --seeds "${vars.seeds}" --test "${vars.test}"'
+      - 'python -m spacy_supercd train --seeds "${vars.seeds}" --test "${vars.test}" --gpu-id ${vars.gpu_id}'
 
   - name: retrieve
     help: "Pick the texts of the next round, unless a round is open"
     script:
-      - 'python -m spacy_supercd retrieve --seeds "${vars.seeds}" --test "${vars.test}" --budget ${vars.budget} --aim "${vars.aim}" --purpose "${vars.purpose}"'
+      - 'python -m spacy_supercd retrieve --seeds "${vars.seeds}" --test "${vars.test}" --budget ${vars.budget} --aim "${vars.aim}" --purpose "${vars.purpose}" --gpu-id ${vars.gpu_id}'
 
   - name: push
     help: "Send the open round to Doccano, with the model's suggestions"
@@ -70,6 +72,11 @@ commands:
     help: "Write the scores, concepts, likely mistakes and rounds to report.html"
     script:
       - 'python -m spacy_supercd report --seeds "${vars.seeds}" --test "${vars.test}" --name "${vars.name}"'
+
+  - name: predict
+    help: "Find the entities of all the raw texts, and write them to exports/entities.csv"
+    script:
+      - 'python -m spacy_supercd predict "${vars.texts}" exports/entities.csv --text-column "${vars.text_column}" --id-column "${vars.id_column}" --gpu-id ${vars.gpu_id} --ray "${vars.ray}"'
 
   - name: package
     help: "Build a wheel of the pipeline in packages/"

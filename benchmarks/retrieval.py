@@ -55,7 +55,7 @@ def measure(name: str, docs: list[Doc], types: dict[str, str]) -> None:
         if wider and has[:, b].sum() >= ENOUGH:
             (query, *_) = build_queries(dict.fromkeys([b, *wider], 1.0), taxonomy)
             right = has[:, wider[0]] & ~has[:, b]
-            hits = searcher.search(query)
+            (hits,) = searcher.search([query])
             surest = hits.rows[(-hits.fits).argsort(kind="stable")]
             results.append((right[surest[:10]].mean(), right[hits.rows[:10]].mean(), right.mean()))
     print_row(name, len(results), *(f"{mean(each):.2f}" for each in zip(*results, strict=True)))

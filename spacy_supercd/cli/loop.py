@@ -6,30 +6,38 @@ from typing import Annotated
 
 import typer
 
-from .options import Budget, Name, Seeds, Test, Url, run
+from .options import Budget, Gpu, IdColumn, Name, Ray, Seeds, Test, TextColumn, Url, run
 
 app = typer.Typer()
 
 
 @app.command()
 def index(
+    everything: Annotated[
+        bool, typer.Option("--all", help="Of a huge pool, not just a sample.")
+    ] = False,
     texts: Annotated[str | None, typer.Option(help="The file or folder of raw text.")] = None,
     unit: Annotated[str | None, typer.Option(help="sentence, paragraph or document.")] = None,
-    text_column: Annotated[str | None, typer.Option(help="The column with the text.")] = None,
-    id_column: Annotated[str | None, typer.Option(help="The column with its id.")] = None,
+    text_column: TextColumn = None,
+    id_column: IdColumn = None,
+    gpu_id: Gpu = None,
+    ray: Ray = None,
 ) -> None:
     """Cut the raw texts into sentences, and encode those that are new."""
     from ..project import asking
+    from ..project.folder import Project
 
-    run(asking.index, texts=texts, unit=unit, text_column=text_column, id_column=id_column)
+    columns = {"text_column": text_column, "id_column": id_column}
+    project = Project(Path(), texts=texts, unit=unit, gpu_id=gpu_id, ray=ray, **columns)
+    typer.echo(asking.index(project, everything=everything))
 
 
 @app.command()
-def train(seeds: Seeds = None, test: Test = None) -> None:
+def train(seeds: Seeds = None, test: Test = None, gpu_id: Gpu = None) -> None:
     """Check the annotations, and train a pipeline on them."""
     from ..project import learning
 
-    run(learning.train, seeds=seeds, test=test)
+    run(learning.train, seeds=seeds, test=test, gpu_id=gpu_id)
 
 
 @app.command()
@@ -39,11 +47,20 @@ def retrieve(
     budget: Budget = None,
     aim: Annotated[str | None, typer.Option(help="The one label to ask about.")] = None,
     purpose: Annotated[str | None, typer.Option(help="train, or test for a test set.")] = None,
+    gpu_id: Gpu = None,
 ) -> None:
     """Pick the texts of the next round, unless a round is open."""
     from ..project import asking
 
-    run(asking.retrieve, seeds=seeds, test=test, budget=budget, aim=aim, purpose=purpose)
+    run(
+        asking.retrieve,
+        seeds=seeds,
+        test=test,
+        budget=budget,
+        aim=aim,
+        purpose=purpose,
+        gpu_id=gpu_id,
+    )
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""The commands that need no project."""
+"""The commands that can do without a project."""
 
 import signal
 import sys
@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from ..errors import SupercdError
+from .options import Gpu, IdColumn, Ray, TextColumn
 
 app = typer.Typer()
 doccano = typer.Typer(help="Run a Doccano server on this machine.", no_args_is_help=True)
@@ -40,6 +41,36 @@ def demo() -> None:
         typer.echo(message)
 
 
+@app.command()
+def predict(
+    texts: Annotated[Path, typer.Argument(help="A file or folder of raw text.")],
+    output: Annotated[Path, typer.Argument(help="The file to write: .jsonl, .csv or .spacy.")],
+    model: Annotated[
+        str | None, typer.Option(help="A package or a folder.", show_default="the project's")
+    ] = None,
+    nested: Annotated[bool, typer.Option("--nested", help="Also spans within entities.")] = False,
+    text_column: TextColumn = None,
+    id_column: IdColumn = None,
+    gpu_id: Gpu = None,
+    ray: Ray = None,
+) -> None:
+    """Find the entities of any amount of text, with each document's id and offsets."""
+    from ..corpus.tables import Columns
+    from ..project import predicting
+    from ..project.folder import Project
+    from ..project.pipelines import load_pipeline, use_gpu
+
+    if model:
+        use_gpu(gpu_id)
+        nlp, columns = load_pipeline(model), Columns(text_column or "text", id_column or "")
+        typer.echo(predicting.predict(nlp, [texts], output, columns, nested=nested, ray=ray))
+    else:
+        project = Project(
+            Path(), text_column=text_column, id_column=id_column, gpu_id=gpu_id, ray=ray
+        )
+        typer.echo(predicting.predict_in(project, texts, output, nested=nested))
+
+
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def pretrain(
     context: typer.Context,
@@ -48,13 +79,16 @@ def pretrain(
     checkpoints: Annotated[
         Path | None, typer.Option(help="Where to save progress.", show_default="checkpoints/RECIPE")
     ] = None,
+    gpu_id: Gpu = -1,
 ) -> None:
     """Make a starter; run it again to resume. Override settings as in --training.epochs 2."""
     from weasel.util import parse_config_overrides
 
+    from ..project.pipelines import use_gpu
     from ..training.pretrain import pretrain
     from ..training.recipe import Recipe
 
+    use_gpu(gpu_id)
     settings = Recipe.load(recipe, parse_config_overrides(context.args, env_var=None))
     starter = pretrain(settings, output, checkpoints or Path("checkpoints", recipe.stem))
     typer.echo(f"Wrote a starter with {len(starter.taxonomy):,} concepts to {output}.")
@@ -66,12 +100,15 @@ def fit_starter(
     output: Annotated[Path, typer.Argument(help="The folder to write the starter to.")],
     lang: Annotated[str, typer.Option(help="The language of the corpus, as spaCy's code.")] = "en",
     starter: Annotated[str, typer.Option(help="The starter to go on from.")] = "auto",
+    gpu_id: Gpu = -1,
 ) -> None:
     """Teach a starter your domain, from a corpus whose labels need not be yours."""
     from ..corpus.readers import read_docs
+    from ..project.pipelines import use_gpu
     from ..project.template import blank_pipeline
     from ..training.fit_starter import fit_starter
 
+    use_gpu(gpu_id)
     nlp = blank_pipeline(lang)
     nlp.add_pipe("bsr_span_ner", config={"model": {"starter": starter}})
     fit_starter(nlp, read_docs(corpus, nlp, annotated=True), output)

@@ -1,5 +1,6 @@
 """`superposition_retriever`: finds the sentences that settle where each type ends."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -17,12 +18,14 @@ from ..corpus.private import private
 from ..corpus.units import Unit
 from ..errors import SupercdError
 from ..models.starter import Starter
+from ..retrieval.cutting import Source
 from ..retrieval.evidence import Evidence
+from ..retrieval.indexing import build_pool
 from ..retrieval.judgement import Judgement
 from ..retrieval.mentions import MentionEncoder, Mentions
 from ..retrieval.outline import Outline, outline
 from ..retrieval.pool import Pool
-from ..retrieval.search import Searcher
+from ..retrieval.search import Searcher, probes
 from ..retrieval.seen import Seen
 from ..retrieval.selection import Pick, select
 from ..retrieval.situation import Situation, Strategy
@@ -30,6 +33,10 @@ from ..util import progress
 from .span_ner import SpanNER
 
 PoolLike = Iterable[str | Doc] | Pool | str | Path
+
+SAMPLED = "Choosing from a random %s of %s sentences. `retriever.index` encodes them all."
+
+logger = logging.getLogger("spacy_supercd")
 
 
 class SuperpositionRetriever(Pipe):
@@ -62,18 +69,37 @@ class SuperpositionRetriever(Pipe):
         return MentionEncoder(Starter.find(self.starter, self.nlp.lang), self.precision)
 
     def index(
-        self, texts: Iterable[str | Doc], path: str | Path | None = None, *, unit: Unit = "sentence"
+        self,
+        texts: Iterable[str | Doc],
+        path: str | Path | None = None,
+        *,
+        unit: Unit = "sentence",
+        sample: bool = False,
+        ray: str | None = None,
     ) -> Pool:
-        """Encode a pool once, for many calls of `select`. With `path`, keep it in that folder."""
-        return Pool.build(
-            texts, private(self.nlp), self.encoder, Path(path) if path else None, unit
+        """Encode a pool once, for many calls of `select`.
+
+        Args:
+            texts: All of the pool's texts.
+            path: A folder to keep it in. Sentences that are there already are not encoded again.
+            unit: What a pick is: "sentence", "paragraph" or "document".
+            sample: Whether a random 20,000 will do, if more than that many are new.
+            ray: The address of a Ray cluster to encode on.
+        """
+        folder, sources = Path(path) if path else None, [Source(texts)]
+        return build_pool(
+            sources, self.nlp, self.encoder, folder, unit=unit, sample=sample, ray=ray
         )
 
     def open(self, pool: PoolLike) -> Pool:
         """A pool from texts, from Docs, or from the folder that `index` wrote."""
         if isinstance(pool, str | Path):
             return Pool.open(Path(pool), self.nlp, self.encoder)
-        return pool if isinstance(pool, Pool) else self.index(pool)
+        if isinstance(pool, Pool):
+            return pool
+        if (made := self.index(pool, sample=True)).indexed < len(made):
+            logger.warning(SAMPLED, f"{made.indexed:,}", f"{len(made):,}")
+        return made
 
     def select(
         self,
@@ -108,8 +134,10 @@ class SuperpositionRetriever(Pipe):
         self, examples: Iterable[Doc | Example], pool: PoolLike = ()
     ) -> dict[str, Outline]:
         """Each label's common concepts, what its examples settle, and what the pool leaves open."""
-        evidence = Evidence.gather(self.encoder, as_docs(examples))
-        searcher = Searcher(self.encoder, self.open(pool).mentions)
+        if not (evidence := Evidence.gather(self.encoder, as_docs(examples))).labels:
+            return {}
+        queries = probes(self.encoder, map(evidence.examples, evidence.labels))
+        searcher = Searcher(self.encoder, self.open(pool).excerpt(queries=queries).mentions)
         return {label: outline(label, evidence, searcher) for label in evidence.labels}
 
     def likeness(self, docs: Sequence[Doc], label: str) -> NDArray:

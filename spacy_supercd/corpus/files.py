@@ -1,6 +1,7 @@
 """The files in a folder or an archive, and their lines."""
 
 import gzip
+import hashlib
 import io
 import zipfile
 import zlib
@@ -53,6 +54,11 @@ class File:
         """Its bytes, unpacked."""
         with _unpacking(self.where), self.opener() as stream:
             yield gzip.open(stream) if self.name.lower().endswith(".gz") else stream  # noqa: SIM115
+
+    def digest(self) -> str:
+        """A hash of its bytes."""
+        with _unpacking(self.where), self.opener() as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
 
     def lines(self) -> Iterator[Line]:
         """Every line. Any kind of line break reads as one character."""

@@ -32,7 +32,8 @@ def read_jsonl(file: File, columns: Columns, *, raw: bool) -> Iterator[Record]:
             if list(row) == ["annotated_for"]:
                 declared = _labels(row)
                 continue
-            text, words = _text(row, columns.text)
+            is_blank = raw and row.get(columns.text, "") is None  # as pandas writes an empty cell
+            text, words = ("", None) if is_blank else _text(row, columns.text)
             fields = {} if raw else _annotation({"annotated_for": declared, **row}, text, words)
             places = _places(row, columns, f"{file.name}:{number}")
             yield Record(text, origin, words=words, places=places, **fields)

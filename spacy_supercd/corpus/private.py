@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
-from typing import Any
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 from spacy.language import Language
@@ -16,16 +16,15 @@ def private(nlp: Language) -> Language:
     """The same components and tokenizer rules, over a vocab that is never saved."""
     if _vocabs.get(nlp) is nlp.vocab:
         return nlp
-    twin = copy(nlp)
-    twin.vocab = _vocabs[twin] = vocab = private_vocab(nlp)
-    tokenizer: Any = nlp.tokenizer
-    if type(tokenizer) is Tokenizer:
-        _, *rules = tokenizer.__reduce__()[1]
-        tokenizer = Tokenizer(vocab, *rules)
-    elif hasattr(tokenizer, "vocab"):
-        tokenizer = copy(tokenizer)
-        tokenizer.vocab = vocab
-    twin.tokenizer = tokenizer
+    twin = _over(nlp, private_vocab(nlp))
+    _vocabs[twin] = twin.vocab
+    return twin
+
+
+def disposable(nlp: Language) -> Language:
+    """Just its tokenizer, over a new vocab, whose words are freed with it."""
+    twin = _over(nlp, _wordless(nlp.vocab))
+    twin._components = []
     return twin
 
 
@@ -53,6 +52,18 @@ def forget_words(nlp: Language) -> Language:
 def make_forget_words() -> Callable[[Language], Language]:
     """`spacy-supercd.ForgetWords.v1`, for `training.before_to_disk`."""
     return forget_words
+
+
+def _over(nlp: Language, vocab: Vocab) -> Language:
+    twin, tokenizer = copy(nlp), cast(Any, nlp.tokenizer)
+    if type(tokenizer) is Tokenizer:
+        _, *rules = tokenizer.__reduce__()[1]
+        tokenizer = Tokenizer(vocab, *rules)
+    elif hasattr(tokenizer, "vocab"):
+        tokenizer = copy(tokenizer)
+        tokenizer.vocab = vocab
+    twin.vocab, twin.tokenizer = vocab, tokenizer
+    return twin
 
 
 def _wordless(own: Vocab) -> Vocab:

@@ -71,13 +71,12 @@ def read_records(path: Path, vocab: Vocab, columns: Columns | None = None) -> It
     return merge_members(records) if len(files) > 1 else records
 
 
-def read_raw(path: Path, columns: Columns, *, whole_files: bool = False) -> Iterator[Record]:
-    """Read the same files for their text alone, whatever else they hold."""
-    for file in find_files(path):
-        if whole_files and file.suffix in TEXT:
-            yield from read_whole(file)
-        else:
-            yield from _read(file, Vocab(), columns, raw=True)
+def read_raw(file: File, columns: Columns, *, whole: bool = False) -> Iterator[Record]:
+    """Read a file for its text alone, whatever else it holds. A row with no text counts too."""
+    if whole and file.suffix in TEXT:
+        yield from read_whole(file)
+    else:
+        yield from _read(file, Vocab(), columns, raw=True)
 
 
 def require_annotation(record: Record) -> bool:
@@ -119,7 +118,7 @@ def _read(file: File, vocab: Vocab, columns: Columns, raw: bool = False) -> Iter
     if file.suffix in CONLL or (file.suffix in (".txt", ".tsv") and is_conll(head)):
         return read_conll(file)
     if file.suffix in TABLES:
-        return read_table(file, columns)
+        return read_table(file, columns, raw=raw)
     if not raw and any(MARK.search(text) or declared_labels(text) for _, text in file.lines()):
         return read_inline(file)
     return read_paragraphs(file, head)

@@ -25,8 +25,8 @@ class Columns:
         self.text, self.id = self.text.strip().lower(), self.id.strip().lower()
 
 
-def read_table(file: File, columns: Columns) -> Iterator[Record]:
-    """Read the rows below the first one that names the text column."""
+def read_table(file: File, columns: Columns, *, raw: bool) -> Iterator[Record]:
+    """Read the rows below the one that names the text column; if `raw`, also those with no text."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     skipped, separator, header = _find_header(file, columns)
     lines = (line.text for line in islice(file.lines(), skipped, None))
@@ -39,7 +39,8 @@ def read_table(file: File, columns: Columns) -> Iterator[Record]:
             if any(cell.strip() for cell in row[len(header) :]):
                 raise csv.Error(f"{len(row)} fields under a header of {len(header)}")
             cells = dict(zip(header, chain(row, [""] * len(header)), strict=False))
-            if cells[columns.text].strip() and _names(row) != header:  # joined files repeat it
+            content = "".join(row) if raw else cells[columns.text]
+            if content.strip() and _names(row) != header:  # joined files repeat it
                 name = cells.get(columns.id or "id", "").strip() or f"{file.name}:{number}"
                 yield Record(cells[columns.text], file.origin(number), places=[Place(name)])
             number = skipped + rows.line_num + 1

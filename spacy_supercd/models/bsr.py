@@ -142,7 +142,8 @@ def _to_bytes(spans: SpanModel | Untrained) -> bytes:
     if isinstance(spans, Untrained):
         return b""
     frozen = [name for name, weight in spans.named_parameters() if not weight.requires_grad]
-    weights = save(spans.state_dict())
+    # On a GPU the LSTM's weights are views of one array, which safetensors refuses.
+    weights = save({name: each.cpu() for name, each in spans.state_dict().items()})
     return srsly.msgpack_dumps({"sizes": asdict(spans.sizes), "frozen": frozen, "weights": weights})
 
 

@@ -36,7 +36,7 @@ class Int8Layers:
     def __init__(self, network: Any, probe: Tensor) -> None:
         """`probe` is the piece ids of any ordinary text, shape [1, length]."""
         self.network, self.probe = network, probe
-        # By process too: a session's threads do not survive a fork, and freeing it there would hang.
+        # By process too: a session's threads do not survive a fork, where freeing it would hang.
         self._sessions: dict[tuple[int, int], Any] = {}
 
     def __getstate__(self) -> dict[str, Any]:

@@ -138,7 +138,7 @@ class SpanModel(nn.Module):
         goes_on[torch.tensor(lengths).cumsum(0) - 1] = 0
         opening = first + (before * goes_on).roll(1, 0)
         closing = last + after.roll(-1, 0) * goes_on
-        widths = self.widths[torch.arange(max_width).clamp(max=WIDTHS - 1)]
+        widths = self.widths[[min(column, WIDTHS - 1) for column in range(max_width)]]
         spans = (  # [max_width, words, hidden]
             torch.stack(following(closing, max_width))
             + torch.stack([*accumulate(following(inside, max_width), torch.maximum)])

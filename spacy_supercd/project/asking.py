@@ -5,13 +5,13 @@ from itertools import islice
 
 from ..annotation.ledger import Ledger
 from ..annotation.rounds import Round, Task
-from ..corpus.alignment import make_doc
 from ..corpus.records import add_apart, marked_labels
-from ..errors import SupercdError
+from ..errors import Busy, SupercdError
+from ..retrieval.indexing import build_pool
 from ..retrieval.pool import Pool
-from ..retrieval.seen import Seen, shuffled
+from ..retrieval.seen import Seen
 from ..retrieval.selection import Pick
-from ..retrieval.terms import find_terms, pick_by_terms
+from ..retrieval.terms import find_terms, pick_by_terms, with_terms
 from ..util import count, printable
 from .annotating import waiting
 from .folder import Project
@@ -21,16 +21,34 @@ FOR_TESTING = "drawn at random for the test set"
 logger = logging.getLogger("spacy_supercd")
 
 
-def index(project: Project) -> str:
-    """Bring the pool up to date with the raw texts."""
-    docs = (make_doc(record, project.reader) for record in project.texts())
-    retriever, unit = project.pipelines.retriever(project.reader), project.settings.unit
-    pool = retriever.index(docs, project.pool_path, unit=unit)
-    if not pool.sentences:
+def index(project: Project, *, everything: bool = False) -> str:
+    """Bring the pool up to date with the raw texts. It has its own lock, as this can take hours."""
+    nlp, unit, ray = project.reader, project.settings.unit, project.settings.ray
+    encoder, folder = project.pipelines.retriever(nlp).encoder, project.pool_path
+    try:
+        pool = build_pool(
+            project.texts(),
+            nlp,
+            encoder,
+            folder,
+            unit=unit,
+            sample=not (everything or ray),
+            ray=ray,
+        )
+    except Busy:
+        if everything or not (pool := open_pool(project)).indexed:
+            raise
+        return f"Indexing goes on elsewhere. Rounds pick from the {pool.indexed:,} that are done."
+    if not (size := len(pool)):
         path = project.folder / project.settings.texts
         raise SupercdError(f"{path}: no text. Put your raw text there, such as .txt or .csv files.")
-    texts, mentions = count(len(pool.sentences), unit), count(len(pool.mentions), "mention")
-    return f"The pool holds {texts} with {mentions}."
+    holds = f"The pool holds {count(size, unit)}."
+    if (indexed := pool.indexed) == size:
+        return holds
+    return (
+        f"{holds} So that you can start now, rounds pick from a random {indexed:,} of them. "
+        "`supercd index --all` encodes the rest, and can run while you go on."
+    )
 
 
 def retrieve(project: Project) -> str:
@@ -70,8 +88,8 @@ def _describe(new: Round) -> str:
 
 def _draw(project: Project, pool: Pool, used: list[str]) -> list[Task]:
     """At random and with no suggestions, so that the scores are those of real traffic."""
-    seen = Seen.of(used, project.reader)
-    drawn = (pool.sentences[number] for number in shuffled(pool.sentences, seed=len(used)))
+    seen, excerpt = Seen.of(used, project.reader), pool.excerpt(seed=len(used))
+    drawn = (excerpt.sentences[number] for number in excerpt.shuffled(seed=len(used)))
     new = islice((each for each in drawn if seen.admit(each.text)), project.settings.budget)
     return [Task(text=s.text, places=s.places, reason=FOR_TESTING, test=True) for s in new]
 
@@ -83,14 +101,12 @@ def _pick(project: Project, ledger: Ledger, pool: Pool, used: list[str]) -> list
     learnt = set(marked_labels(ledger.train))
     cold = {label: terms[label] for label in terms if label not in learnt and aim in ("", label)}
     warm = {aim} - set(cold) if aim else learnt
-    found = find_terms(pool.sentences, cold, project.reader)
+    found = find_terms(sentences := with_terms(pool, cold), cold, project.reader)
     for label, listed in cold.items():
         if absent := [term for term in listed if not found[label, term]]:
             logger.warning("No text has these terms of %s: %s", label, printable(", ".join(absent)))
     share = -(-budget * len(cold) // max(len(cold) + len(warm), 1))
-    picks = (
-        pick_by_terms(pool.sentences, found, Seen.of(used, project.reader), share) if cold else []
-    )
+    picks = pick_by_terms(sentences, found, Seen.of(used, project.reader), share) if cold else []
     if not picks and not (warm and docs):
         raise SupercdError("No unused text has any of the terms. List others in assets/terms.txt.")
     tasks = [_task(pick, None) for pick in picks]

@@ -16,7 +16,7 @@ from ..annotation.decisions import Decisions
 from ..annotation.ledger import Ledger
 from ..annotation.rounds import Round, read_rounds
 from ..corpus.alignment import make_doc
-from ..corpus.files import File
+from ..corpus.files import File, find_files
 from ..corpus.gold import declare_labels
 from ..corpus.inline import SILENT
 from ..corpus.private import private
@@ -25,8 +25,10 @@ from ..corpus.records import Record, marked_labels, text_key
 from ..corpus.tables import Columns
 from ..corpus.terms import Terms, read_terms
 from ..errors import Busy, SupercdError
+from ..retrieval.cutting import Source
+from ..util import digest
 from .models import Models
-from .pipelines import Pipelines
+from .pipelines import Pipelines, use_gpu
 from .settings import Settings
 
 NO_LABELS = """\
@@ -42,11 +44,12 @@ class Project:
     def __init__(self, folder: Path, **overrides: Any) -> None:
         self.folder = folder
         self.settings = Settings.load(folder, overrides)
+        use_gpu(self.settings.gpu_id)
         self.pool_path = folder / "pool"
         self.rounds_path = folder / "rounds"
         self.pipelines = Pipelines(folder, self.settings.base)
         self.models = Models(folder / "training", self.pipelines)
-        self._columns = Columns(self.settings.text_column, self.settings.id_column)
+        self.columns = Columns(self.settings.text_column, self.settings.id_column)
 
     @contextmanager
     def locked(self) -> Iterator["Project"]:
@@ -106,11 +109,12 @@ class Project:
                 records[number] = _declare(replace(each, notes=notes), labels)
         return records
 
-    def texts(self) -> Iterator[Record]:
-        """The raw texts."""
+    def texts(self) -> Iterator[Source]:
+        """The files of raw text, each stamped with all that decides what is read from it."""
         whole = self.settings.unit == "document"
-        for path in self.paths(self.settings.texts):
-            yield from read_raw(path, self._columns, whole_files=whole)
+        for file in (each for path in self.paths(self.settings.texts) for each in find_files(path)):
+            stamp = digest(repr([file.name, file.digest(), self.columns]))
+            yield Source(read_raw(file, self.columns, whole=whole), stamp)
 
     def terms(self) -> Terms:
         """The terms listed for each label that is in force."""
@@ -173,7 +177,7 @@ class Project:
                 raise SupercdError(f"{path}: the project reads {each}. Write to exports/.")
 
     def _annotated(self, setting: str) -> list[Record]:
-        vocab, columns = self.reader.vocab, self._columns
+        vocab, columns = self.reader.vocab, self.columns
         found = [
             each for path in self.paths(setting) for each in read_records(path, vocab, columns)
         ]

@@ -18,7 +18,7 @@ from .folder import Project
 from .judging import test_scores
 from .learning import is_up_to_date
 from .models import Kept
-from .pipelines import load_base
+from .pipelines import load_pipeline
 
 logger = logging.getLogger("spacy_supercd")
 
@@ -89,7 +89,7 @@ def _assemble(project: Project, scratch: Path) -> Path:
     """The folder to package. In a base, ours comes last, and leaves earlier entities be."""
     if not project.pipelines.base:
         return project.models.path.absolute()
-    base, trained = load_base(project.pipelines.base), spacy.load(project.models.path)
+    base, trained = load_pipeline(project.pipelines.base), spacy.load(project.models.path)
     for name in trained.pipe_names:
         free = f"{name}_{project.settings.name}" if name in base.component_names else name
         base.add_pipe(name, name=free, source=trained)

@@ -59,7 +59,7 @@ class Pipelines:
 
     @cached_property
     def _tokenizer(self) -> bytes:
-        bare = load_base(self.base, config={"nlp": {"pipeline": [], "disabled": []}})
+        bare = load_pipeline(self.base, config={"nlp": {"pipeline": [], "disabled": []}})
         return bare.tokenizer.to_bytes(exclude=["vocab"])  # type: ignore[union-attr]
 
     @contextmanager
@@ -70,9 +70,18 @@ class Pipelines:
             raise SupercdError(f"{self.config_path}: {str(error).strip()}") from None
 
 
-def load_base(base: str, **options: Any) -> Language:
+def use_gpu(gpu_id: int | None) -> None:
+    """As spaCy's `--gpu-id` does: -1 is the CPU."""
+    try:
+        if gpu_id is not None and gpu_id >= 0:
+            spacy.require_gpu(gpu_id)
+    except ValueError as error:
+        raise SupercdError(f"Cannot use GPU {gpu_id}: {error}") from None
+
+
+def load_pipeline(name: str, **options: Any) -> Language:
     """Load a pipeline by its package's name or its folder."""
     try:
-        return spacy.load(base, **options)
+        return spacy.load(name, **options)
     except (OSError, ValueError, ImportError) as error:
-        raise SupercdError(f"Cannot load the base pipeline {base}: {error}") from None
+        raise SupercdError(f"Cannot load the pipeline {name}: {error}") from None

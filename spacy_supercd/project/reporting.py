@@ -14,7 +14,7 @@ from ..report.page import CROSS_VALIDATED, SUGGESTED, TESTED, Report, render_rep
 from ..report.scores import Scores, score
 from ..report.tables import score_table
 from ..retrieval.outline import Outline
-from ..retrieval.pool import LISTING
+from ..retrieval.store import FILE
 from ..util import count, printable, write_atomically
 from .annotating import waiting
 from .folder import NO_LABELS, Project
@@ -131,7 +131,7 @@ def concepts(project: Project) -> str:
 
 def _outlines(project: Project, docs: list[Doc]) -> dict[str, Outline]:
     """Until the texts are indexed, no question is open."""
-    pool = project.pool_path if (project.pool_path / LISTING).exists() else ()
+    pool = project.pool_path if (project.pool_path / FILE).exists() else ()
     return project.pipelines.retriever(project.reader).concepts(docs, pool)
 
 

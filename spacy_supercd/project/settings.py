@@ -28,6 +28,8 @@ class Settings(BaseModel):
     budget: PositiveInt
     aim: str
     purpose: Literal["train", "test"]
+    gpu_id: int = Field(ge=-1)
+    ray: str
     doccano_url: str
 
     @field_validator("doccano_url")

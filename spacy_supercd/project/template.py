@@ -10,7 +10,7 @@ from spacy.language import Language
 from ..corpus.gold import SPANS_KEY
 from ..errors import SupercdError
 from ..util import RESOURCES, write_atomically
-from .pipelines import load_base
+from .pipelines import load_pipeline
 
 TEMPLATE = RESOURCES / "project"
 
@@ -40,7 +40,7 @@ def blank_pipeline(lang: str) -> Language:
 
 def init(folder: Path, lang: str | None = None, base: str | None = None) -> str:
     """Write project.yml, its config and the places for the user's files. Overwrite nothing."""
-    nlp = load_base(base) if base else blank_pipeline(lang or "en")
+    nlp = load_pipeline(base) if base else blank_pipeline(lang or "en")
     if base and lang and blank_pipeline(lang).lang != nlp.lang:
         raise SupercdError(f"The base pipeline's language is {nlp.lang!r}. Leave out --lang.")
     project, config = (

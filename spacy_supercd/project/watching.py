@@ -20,8 +20,7 @@ def watch(project: Project, batches: int | None = None) -> Iterator[str]:
     It ends when the pool is used up, or once it has learnt from that many `batches`.
     """
     client = Client.connect(project.settings.doccano_url)
-    with project.locked():
-        yield asking.index(project)
+    yield asking.index(project)
     learnt, is_due, has_begun, trouble = 0, True, False, None
     with reuse_features():
         while True:

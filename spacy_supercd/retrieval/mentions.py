@@ -61,6 +61,13 @@ class MentionEncoder:
         self.concept_model = starter.concept_model()
         self._starter = starter
         self._span_model = starter.span_model().to(get_torch_default_device())
+        self._row = numpy.dtype(
+            [
+                ("offsets", "<i4", (2,)),
+                ("detectors", "<f4", (len(starter.manifest.detectors),)),
+                ("vectors", "<f2", (MENTION_WIDTH,)),
+            ]
+        )
         self._words = build_encoder(name="")
         set_precision(self._words, precision)
 
@@ -71,14 +78,15 @@ class MentionEncoder:
 
     def encode(self, docs: Sequence[Doc], given: Sequence[Sequence[Span]] = ()) -> Mentions:
         """Encode the spans `given` for each Doc, and after them all the detected mentions."""
-        tables, places = [self.no_mentions()], list[tuple[int, ...]]()
+        tables, places = [self.unpack([])], list[tuple[int, ...]]()
         for passages, layout in batch_passages(docs):
             words, detectors = self._detect(layout)
             found = detectors.amax(-1) >= MIN_PROBABILITY  # [words, WIDTHS]
             spans, offsets = [], []
             for number, passage in enumerate(passages):
                 shift, text = passage.read.start, layout.docs[number]
-                marked = [(s.start - shift, s.end - shift) for s in given and given[passage.doc]]
+                own = given[passage.doc] if given else []
+                marked = [(span.start - shift, span.end - shift) for span in own]
                 cells = found[layout.rows(number)].nonzero().tolist()
                 detected = [layout.offsets(number, *cell) for cell in cells]
                 for rank, (start, end) in enumerate(marked + detected):
@@ -101,19 +109,25 @@ class MentionEncoder:
 
     @torch.no_grad()
     def _detect(self, layout: Layout) -> tuple[torch.Tensor, torch.Tensor]:
-        """Word vectors, [words, width], and each span's probabilities, [words, WIDTHS, detectors]."""
+        """Word vectors, [words, width], and spans' probabilities, [words, WIDTHS, detectors]."""
         words = xp2torch(layout.gather(self.load()._words.predict(list(layout.docs))))
         logits = self._span_model(words, layout.lengths, WIDTHS).cpu()
         return words.cpu(), logits.sigmoid() * layout.candidates(WIDTHS)[..., None]
 
-    def no_mentions(self) -> Mentions:
-        """An empty table."""
-        return Mentions(
-            texts=numpy.zeros(0, int),
-            offsets=numpy.zeros((0, 2), int),
-            detectors=numpy.zeros((0, self._span_model.detectors.out_features), "float32"),
-            vectors=numpy.zeros((0, MENTION_WIDTH), "float16"),
-        )
+    def pack(self, mentions: Mentions, texts: int) -> list[bytes]:
+        """The mentions of each of so many texts, to store. The table must be in order of text."""
+        columns = [mentions.offsets, mentions.detectors, mentions.vectors]
+        rows = numpy.rec.fromarrays(columns, self._row)
+        return [
+            own.tobytes() for own in numpy.split(rows, mentions.texts.searchsorted(range(1, texts)))
+        ]
+
+    def unpack(self, packed: Sequence[bytes]) -> Mentions:
+        """The reverse."""
+        rows = numpy.frombuffer(bytearray().join(packed), self._row)
+        counts = numpy.array([len(each) // self._row.itemsize for each in packed], int)
+        texts = numpy.arange(len(packed)).repeat(counts)
+        return Mentions(texts, *(rows[name] for name in ("offsets", "detectors", "vectors")))
 
     def concepts(self, mentions: Mentions, only: list[int] | None = None) -> NDArray:
         """The probability of each concept, or of some. Shape [mentions, concepts]."""

@@ -1,164 +1,127 @@
 """Raw text cut into sentences, deduplicated and encoded once."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+import json
+import random
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from itertools import groupby
 from pathlib import Path
-from typing import Literal, get_args
 
 import numpy
-from pydantic import BaseModel, ValidationError
-from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
+from numpy.typing import NDArray
 from spacy.language import Language
-from spacy.tokens import Doc
 
-from ..corpus.records import Place, text_key
-from ..corpus.units import Unit, cut_units
+from ..corpus.records import Place
 from ..errors import SupercdError
-from ..models.transformer import batch_by_length
-from ..util import digest, progress, write_atomically
-from .mentions import MentionEncoder, Mentions
+from ..util import digest
+from .excerpt import Excerpt, Sentence
+from .index import search_compressed
+from .mentions import MentionEncoder
+from .store import FILE, Store
 
-SHARD_CHARACTERS = 32_000
-LISTING = "pool.json"
+SMALL = 20_000  # sentences; so many are indexed in minutes, and are searched exactly in memory
+SAMPLE = 5000  # of a larger pool's, for each selection
+DEPTH = 128  # hits of each query in a larger pool
 
-
-@dataclass(frozen=True)
-class Sentence:
-    """A sentence, or another unit of annotation, and where it first occurs."""
-
-    text: str
-    index: int  # the position of its text in the pool
-    start: int  # its first character there
-    places: list[Place] = field(compare=False)  # in Docs that say where they are from
+ENCODED = "sentences JOIN encodings USING (id)"
+LISTED = "(SELECT value FROM json_each(?))"
 
 
-class Listing(BaseModel):
-    """What a pool on disk holds, and which starter and tokenizer encoded it."""
-
-    format: Literal[1] = 1
-    fingerprint: str
-    sentences: list[Sentence]
-
-
-@dataclass(frozen=True)
 class Pool:
     """The sentences to choose from and their mentions. It holds no annotation."""
 
-    sentences: list[Sentence]
-    mentions: Mentions
-
-    def words(self, row: int) -> str:
-        """The text of a mention."""
-        start, end = self.mentions.offsets[row]
-        return self.sentences[self.mentions.texts[row]].text[start:end]
-
-    @classmethod
-    def build(
-        cls,
-        texts: Iterable[str | Doc],
-        nlp: Language,
-        encoder: MentionEncoder,
-        folder: Path | None = None,
-        unit: Unit = "sentence",
-    ) -> "Pool":
-        """Encode texts. With a folder, keep them there and encode only what it does not have."""
-        sentences = _cut(texts, nlp, unit)
-        fingerprint = _fingerprint(nlp, encoder) if folder else ""
-        shards = _read_shards(folder, fingerprint) if folder else []
-        encoded = {each for shard in shards for each in shard.ids.tolist()}
-        new = [sentence.text for sentence in sentences if _id(sentence.text) not in encoded]
-        batches = batch_by_length([len(text) for text in new], SHARD_CHARACTERS)
-        for batch in progress([[new[i] for i in sorted(each)] for each in batches], "Indexing"):
-            shards.append(shard := Shard.encode(batch, nlp, encoder))
-            if folder:
-                name = f"shard-{fingerprint}-{digest(shard.ids.tobytes())}.safetensors"
-                write_atomically(folder / name, save({"ids": shard.ids, **vars(shard.mentions)}))
-        if folder:
-            listing = Listing(fingerprint=fingerprint, sentences=sentences)
-            write_atomically(folder / LISTING, listing.model_dump_json())
-            for path in folder.glob("shard-*.safetensors"):
-                if fingerprint not in path.name:
-                    path.unlink()
-        return cls._assemble(sentences, shards, encoder)
+    def __init__(self, store: Store, encoder: MentionEncoder) -> None:
+        self.store = store
+        self.encoder = encoder
 
     @classmethod
     def open(cls, folder: Path, nlp: Language, encoder: MentionEncoder) -> "Pool":
-        """Read what `build` left in a folder."""
-        try:
-            listing = Listing.model_validate_json((folder / LISTING).read_bytes())
-        except (OSError, ValidationError):
+        """Read what indexing left in a folder."""
+        if not (folder / FILE).exists():
             raise SupercdError(
                 f"{folder}: not an indexed pool. Index your texts, or pass a list of them."
-            ) from None
-        if listing.fingerprint != _fingerprint(nlp, encoder):
+            )
+        if not (store := Store(folder)).is_made_with(fingerprint(nlp, encoder)):
             raise SupercdError(f"{folder}: made with another starter or tokenizer. Index again.")
-        return cls._assemble(listing.sentences, _read_shards(folder, listing.fingerprint), encoder)
+        return cls(store, encoder)
 
-    @classmethod
-    def _assemble(
-        cls, sentences: list[Sentence], shards: list["Shard"], encoder: MentionEncoder
-    ) -> "Pool":
-        """Number the shards' mentions by sentence, and drop those whose sentence is gone."""
-        waiting = {_id(sentence.text): number for number, sentence in enumerate(sentences)}
-        tables = [encoder.no_mentions()]
-        for shard in shards:
-            numbers = numpy.array([waiting.pop(each, -1) for each in shard.ids.tolist()])
-            table = replace(shard.mentions, texts=numbers[shard.mentions.texts])
-            tables.append(table[table.texts >= 0])
-        if waiting:
-            raise SupercdError("Some of the pool's shards are missing. Index again.")
-        mentions = Mentions.join(tables)
-        return cls(sentences, mentions[mentions.texts.argsort(kind="stable")])
+    def __len__(self) -> int:
+        return self.store.value("SELECT count(*) FROM sentences")
+
+    @property
+    def indexed(self) -> int:
+        """How many of its sentences are encoded, and so can be picked."""
+        return self.store.value(f"SELECT count(*) FROM {ENCODED}")
+
+    @cached_property
+    def is_small(self) -> bool:
+        """Whether an excerpt holds all that is indexed."""
+        return self.store.value(f"SELECT 1 FROM {ENCODED} LIMIT 1 OFFSET ?", SMALL) is None
+
+    def excerpt(self, seed: int = 0, queries: NDArray | None = None) -> Excerpt:
+        """Read a small pool whole. Of a large one, read a sample and each query's hits."""
+        with self.store.transaction():
+            drawn = set(self._draw(seed, SMALL if self.is_small else SAMPLE))
+            found = [] if queries is None or self.is_small else self._search(queries)
+            sentences = self.sentences(drawn.union(found))
+            query = f"SELECT id, mentions FROM encodings WHERE id IN {LISTED}"
+            packed = dict(self.store.rows(query, json.dumps([*sentences])))
+        mentions = self.encoder.unpack([packed[each] for each in sentences])
+        sample = [number for number, each in enumerate(sentences) if each in drawn]
+        return Excerpt([*sentences.values()], mentions, sample)
+
+    def texts(self) -> Iterator[tuple[int, str]]:
+        """The id and the text of every sentence, encoded or not, in random order."""
+        return self.store.rows(
+            "SELECT sentences.id, text FROM sentences JOIN units ON units.rowid = unit"
+        )
+
+    def sentences(self, ids: Collection[int]) -> dict[int, Sentence]:
+        """Some sentences by id, in the order of the pool."""
+        rows = self.store.rows(
+            f"""SELECT sentences.id, own.text, position >> 32, own.start,
+                    twin.places, twin.id = own.id
+                FROM sentences JOIN units own ON own.rowid = unit
+                JOIN units twin USING (key) JOIN sources ON sources.source = twin.source
+                WHERE sentences.id IN {LISTED} AND first IS NOT NULL
+                ORDER BY position, first + twin.number, twin.start""",
+            json.dumps([*ids]),
+        )
+        return {
+            number: Sentence(text, index, start, [p for row in own for p in _places(*row[4:])])
+            for (number, text, index, start), own in groupby(rows, lambda row: row[:4])
+        }
+
+    def _draw(self, seed: int, size: int) -> list[int]:
+        """Neighbours by id, from a random place on."""
+        last = self.store.value(f"SELECT id FROM {ENCODED} ORDER BY id DESC LIMIT 1") or 0
+        place, query = random.Random(seed).randint(0, last), f"SELECT id FROM {ENCODED} WHERE id"
+        ids = self.store.column(f"{query} >= ? ORDER BY id LIMIT ?", place, size)
+        return ids + self.store.column(f"{query} < ? ORDER BY id LIMIT ?", place, size - len(ids))
+
+    def _search(self, queries: NDArray) -> list[int]:
+        """The sentences with the best hits. One shard at a time is in memory."""
+        best = numpy.zeros((len(queries), 0), "float32")  # [queries, at most DEPTH]
+        owners = numpy.zeros(best.shape, int)
+        for own, compressed in self.store.rows("SELECT owners, compressed FROM shards"):
+            scores, rows = search_compressed(compressed, queries, DEPTH)
+            best = numpy.hstack([best, scores])
+            owners = numpy.hstack([owners, numpy.frombuffer(own, "<i4")[rows]])
+            order = (-best).argsort(kind="stable")[:, :DEPTH]
+            best, owners = (numpy.take_along_axis(each, order, 1) for each in (best, owners))
+        query = f"SELECT id FROM encodings WHERE encoding IN {LISTED}"
+        return self.store.column(query, json.dumps(numpy.unique(owners).tolist()))
 
 
-@dataclass(frozen=True)
-class Shard:
-    """Some sentences, known by their content, and their mentions."""
-
-    ids: numpy.ndarray
-    mentions: Mentions
-
-    @classmethod
-    def encode(cls, texts: Sequence[str], nlp: Language, encoder: MentionEncoder) -> "Shard":
-        """Run the starter over sentences."""
-        ids = numpy.array([_id(text) for text in texts], dtype="int64")
-        return cls(ids, encoder.encode([nlp.make_doc(text) for text in texts]))
-
-
-def _cut(texts: Iterable[str | Doc], nlp: Language, unit: Unit) -> list[Sentence]:
-    if unit not in get_args(Unit):
-        raise SupercdError(f"unit must be one of {get_args(Unit)}, not {unit!r}")
-    unique: dict[str, Sentence] = {}
-    for index, text in enumerate(progress(texts, "Reading")):
-        doc = text if isinstance(text, Doc) else nlp.make_doc(text)
-        places = [Place(**place) for place in doc.user_data.get("places", [])]
-        for span in cut_units(doc, unit):
-            stripped = span.text.strip()  # a given token may start or end with a space
-            start = span.start_char + span.text.index(stripped)
-            first = unique.setdefault(text_key(stripped), Sentence(stripped, index, start, []))
-            is_same = stripped == first.text
-            first.places.extend(Place(p.id, p.start + start, p.exact and is_same) for p in places)
-    return list(unique.values())
-
-
-def _read_shards(folder: Path, fingerprint: str) -> list[Shard]:
-    shards = []
-    for path in sorted(folder.glob(f"shard-{fingerprint}-*.safetensors")):
-        try:
-            columns = load_file(path)
-        except SafetensorError:
-            raise SupercdError(f"{path}: damaged. Delete it, and index again.") from None
-        shards.append(Shard(columns.pop("ids"), Mentions(**columns)))
-    return shards
-
-
-def _id(text: str) -> int:
-    return int(digest(text)[:15], 16)
-
-
-def _fingerprint(nlp: Language, encoder: MentionEncoder) -> str:
+def fingerprint(nlp: Language, encoder: MentionEncoder) -> str:
+    """A hash of what decides a text's sentences and their encodings."""
     rules = nlp.tokenizer.to_bytes(exclude=["vocab"])  # type: ignore[union-attr]
     return digest(
         f"{encoder.fingerprint} {nlp.lang} {nlp.config['nlp']['tokenizer']} {digest(rules)}"
     )
+
+
+def _places(stored: str, is_same: bool) -> list[Place]:
+    return [
+        Place(name, start, exact and bool(is_same)) for name, start, exact in json.loads(stored)
+    ]

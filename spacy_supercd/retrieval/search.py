@@ -1,13 +1,14 @@
 """Put a label's questions to the pool."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy
 from numpy.typing import NDArray
 
-from .index import MentionIndex
+from ..models.concept_model import KEY_WIDTH
+from .index import search_exactly
 from .mentions import MentionEncoder, Mentions
 from .queries import Query, build_queries, common_concepts
 
@@ -31,15 +32,21 @@ class Searcher:
         self.encoder = encoder
         self.mentions = mentions
 
-    def ask(self, examples: Mentions) -> Iterator[Hits]:
+    def ask(self, examples: Mentions) -> list[Hits]:
         """The hits of each query that a label's examples give, in the order of §3.3."""
-        common = common_concepts(self.encoder.concepts(examples))
-        return map(self.search, build_queries(common, self.encoder.taxonomy))
+        return self.search(_queries(self.encoder, examples))
 
-    def search(self, query: Query) -> Hits:
-        """The hits of one query."""
-        vector = self.encoder.concept_model.queries([query.included], [query.excluded])
-        (rows,) = self._index.search(vector.numpy(), DEPTH)
+    def search(self, queries: Sequence[Query]) -> list[Hits]:
+        """The hits of each query."""
+        found = search_exactly(self._keys, _vectors(self.encoder, queries), DEPTH)
+        return list(map(self._weigh, queries, found))
+
+    def question(self, broader: int, excluded: int) -> str:
+        """Such as "educational institution but not university"."""
+        names = self.encoder.taxonomy.names
+        return f"{names[broader]} but not {names[excluded]}"
+
+    def _weigh(self, query: Query, rows: NDArray) -> Hits:
         concepts = self.encoder.concepts(self.mentions[rows], [query.excluded, *query.broader])
         excluded, broader = concepts[:, 0], concepts[:, 1:]
         nearest = (broader > 0.5).argmax(1)
@@ -47,11 +54,27 @@ class Searcher:
         fits = (included > 0.5) * (excluded < 0.5) * included * (1 - excluded)
         return Hits(query, rows, fits, numpy.array(query.broader)[nearest])
 
-    def question(self, broader: int, excluded: int) -> str:
-        """Such as "educational institution but not university"."""
-        names = self.encoder.taxonomy.names
-        return f"{names[broader]} but not {names[excluded]}"
-
     @cached_property
-    def _index(self) -> MentionIndex:
-        return MentionIndex(self.encoder.keys(self.mentions))
+    def _keys(self) -> NDArray:
+        return self.encoder.keys(self.mentions)
+
+
+def probes(encoder: MentionEncoder, by_label: Iterable[Mentions]) -> NDArray:
+    """What to look for in a large pool: each label's queries, and its typical example."""
+    vectors = [
+        each
+        for examples in by_label
+        for each in (_vectors(encoder, _queries(encoder, examples)), encoder.keys(examples).mean(0))
+    ]
+    return numpy.vstack(vectors)  # [probes, KEY_WIDTH]
+
+
+def _queries(encoder: MentionEncoder, examples: Mentions) -> list[Query]:
+    return build_queries(common_concepts(encoder.concepts(examples)), encoder.taxonomy)
+
+
+def _vectors(encoder: MentionEncoder, queries: Sequence[Query]) -> NDArray:
+    if not queries:
+        return numpy.zeros((0, KEY_WIDTH), "float32")
+    parts = [query.included for query in queries], [query.excluded for query in queries]
+    return encoder.concept_model.queries(*parts).numpy()

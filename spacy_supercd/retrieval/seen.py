@@ -1,9 +1,8 @@
 """The texts that must not be asked about again, in any disguise."""
 
-import random
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -59,11 +58,6 @@ class Seen:
     def _add_words(self, text: str) -> None:
         for word in (words := _words(text)):
             self._with_word[word].append(words)
-
-
-def shuffled(sentences: Sized, seed: int) -> Iterator[int]:
-    """The sentences' numbers in random order."""
-    yield from random.Random(seed).sample(range(len(sentences)), len(sentences))
 
 
 def _words(text: str) -> frozenset[str]:

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from ..corpus.records import CharSpan
-from .pool import Sentence
-from .seen import shuffled
+from .excerpt import Sentence
 from .situation import Choice, Situation, Strategy
 
 LEFT_OVER = "drawn at random, to fill the round"
@@ -25,7 +24,7 @@ def select(situation: Situation, strategy: Strategy) -> list[Pick]:
     pool = situation.pool
     if not situation.budget or not pool.sentences:
         return []
-    rest = (Choice(number, LEFT_OVER) for number in shuffled(pool.sentences, situation.seed))
+    rest = (Choice(number, LEFT_OVER) for number in pool.shuffled(situation.seed))
     offered = chain(strategy(situation), rest)
     new = (each for each in offered if situation.seen.admit(pool.sentences[each.sentence].text))
     chosen = list(islice(new, situation.budget))

@@ -9,10 +9,11 @@ from spacy.tokens import Doc
 
 from ..corpus.gold import label_set
 from .evidence import Evidence
+from .excerpt import Excerpt
 from .judgement import Judge, Judgement
 from .mentions import MentionEncoder
 from .pool import Pool
-from .search import Searcher
+from .search import Searcher, probes
 from .seen import Seen
 
 SHORTLIST = 8  # sentences that the user's model reads, for each one picked
@@ -32,7 +33,7 @@ class Choice(NamedTuple):
 class Situation:
     """Nothing here holds an annotation of the pool."""
 
-    pool: Pool
+    whole: Pool
     examples: Sequence[Doc]
     aim: str | None  # the one label that the round is about
     budget: int
@@ -55,6 +56,14 @@ class Situation:
     def evidence(self) -> Evidence:
         """The examples' mentions."""
         return Evidence.gather(self.encoder, self.examples)
+
+    @cached_property
+    def pool(self) -> Excerpt:
+        """The sentences to choose from."""
+        if self.whole.is_small:
+            return self.whole.excerpt()
+        queries = probes(self.encoder, map(self.evidence.examples, self.labels))
+        return self.whole.excerpt(self.seed, queries)
 
     @cached_property
     def searcher(self) -> Searcher:

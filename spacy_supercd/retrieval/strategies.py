@@ -5,7 +5,6 @@ from functools import partial
 
 from ..util import interleave
 from .search import Hits
-from .seen import shuffled
 from .situation import Choice, Situation, Strategy
 from .superposition import superposition
 
@@ -48,12 +47,12 @@ def _plain(situation: Situation) -> Iterator[Choice]:
 
 
 def _uncertainty(situation: Situation) -> Iterator[Choice]:
-    listed = situation.shortlist(shuffled(situation.pool.sentences, situation.seed))
+    listed = situation.shortlist(situation.pool.shuffled(situation.seed))
     doubts = (each.total_doubt(situation.aim) for each in situation.judge(listed))
     ranked = sorted(zip(doubts, listed, strict=True), key=lambda each: -each[0])
     return (Choice(number, "the model is unsure") for bits, number in ranked if bits)
 
 
 def _random(situation: Situation) -> Iterator[Choice]:
-    order = shuffled(situation.pool.sentences, situation.seed)
+    order = situation.pool.shuffled(situation.seed)
     return (Choice(number, "drawn at random") for number in order)

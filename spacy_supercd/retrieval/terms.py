@@ -10,7 +10,8 @@ from spacy.language import Language
 from ..corpus.records import CharSpan, add_apart
 from ..corpus.terms import Terms
 from ..util import interleave
-from .pool import Sentence
+from .excerpt import Sentence
+from .pool import Pool
 from .seen import Seen
 from .selection import Pick
 
@@ -19,14 +20,28 @@ MATCHES = 200  # sentences for each term; a round needs only a few
 Found = Mapping[tuple[str, str], list[tuple[int, CharSpan]]]  # by label and term: the sentence
 
 
+def with_terms(pool: Pool, terms: Terms) -> list[Sentence]:
+    """Enough of the sentences that may hold each term, from all of a pool, encoded or not."""
+    listed = {term.casefold() for own in terms.values() for term in own}
+    room, ids = dict.fromkeys(listed, 5 * MATCHES), set[int]()
+    patterns = {term: re.compile(f"(?<![a-z]){_pattern(term)}(?![a-z])") for term in listed}
+    firsts = {term: term.split()[0] for term in listed}  # far quicker to look for than a pattern
+    for number, text in pool.texts() if listed else ():
+        folded = text.casefold()
+        for term, first in firsts.items():
+            if first in folded and room[term] and patterns[term].search(folded):
+                room[term] -= 1
+                ids.add(number)
+    return list(pool.sentences(ids).values())
+
+
 def find_terms(sentences: Sequence[Sentence], terms: Terms, nlp: Language) -> Found:
     """Where each term stands as whole tokens: first as it was typed, then in any letter case."""
     found = {}
     for label, listed in terms.items():
         for term in listed:
-            pattern = r"\s+".join(map(re.escape, term.split()))
             exact, loose = (
-                islice(_matches(re.compile(pattern, flags), label, sentences, nlp), MATCHES)
+                islice(_matches(re.compile(_pattern(term), flags), label, sentences, nlp), MATCHES)
                 for flags in (0, re.I)
             )
             found[label, term] = list(dict.fromkeys([*exact, *loose]))
@@ -52,6 +67,10 @@ def pick_by_terms(
         Pick(**vars(sentences[number]), reason=why, mention=None, suggestions=sorted(spans[number]))
         for number, why in islice(interleave(turns), budget)
     ]
+
+
+def _pattern(term: str) -> str:
+    return r"\s+".join(map(re.escape, term.split()))
 
 
 def _matches(

@@ -13,7 +13,7 @@ from .pretrain_types import describe_mentions, pretrain_types
 from .recipe import Recipe
 from .sources import Source, draw_sources
 
-SPANS = "spans.pt"
+SPANS = "spans.safetensors"
 HEARST = "hearst.json"
 
 
@@ -28,6 +28,7 @@ def pretrain(recipe: Recipe, output: Path, checkpoints: Path) -> Starter:
         raise SupercdError(f"No concept has {least} mentions: lower concepts.min_mentions.")
     source_model = pretrain_spans(recipe, sources, checkpoints / SPANS)
     vectors = encode_mentions(source_model.transformer, sources, checkpoints)
+    source_model.move(vectors.device)  # the short stages run on the CPU
     manifest = Manifest(
         encoder=recipe.encoder.name,
         revision=recipe.encoder.revision,

@@ -1,15 +1,18 @@
 """The long stage of pre-training: the adapter and the span model, on the source corpora."""
 
-import io
 import logging
 import random
+from collections import defaultdict
 from itertools import accumulate
 from pathlib import Path
 
 import torch
+from safetensors.torch import load, save
 from spacy.tokens import Doc
 from spacy.util import minibatch
+from thinc.api import get_torch_default_device
 from torch import Tensor, nn
+from torch.optim import Optimizer
 
 from ..corpus.gold import annotated_labels, gold_spans
 from ..errors import SupercdError
@@ -68,6 +71,11 @@ class SourceModel(nn.Module):
             width, recipe.spans, detectors=len(self.detectors), types=SourceTypes(width, sum(types))
         )
 
+    def move(self, device: torch.device) -> "SourceModel":
+        """Like `to`, with the encoder, which is no part of this module as it is never saved."""
+        self.transformer.network.to(device)
+        return self.to(device)
+
     def start_from(self, starter: Starter) -> None:
         """Take over a starter's adapter and span model, and the detectors that share a name."""
         spans, theirs = self.spans.state_dict(), starter.manifest.detectors
@@ -109,7 +117,7 @@ def pretrain_spans(recipe: Recipe, sources: list[Source], checkpoint: Path) -> S
     settings = recipe.training
     sources = [source for source in sources if source.docs]
     torch.manual_seed(settings.seed)
-    model = SourceModel(recipe, sources)
+    model = SourceModel(recipe, sources).move(get_torch_default_device())
     if settings.start:
         model.start_from(Starter(settings.start))
     optimizer = torch.optim.AdamW(
@@ -118,10 +126,7 @@ def pretrain_spans(recipe: Recipe, sources: list[Source], checkpoint: Path) -> S
     steps = list(minibatch(_batches(recipe, sources, model.transformer), BATCHES_A_STEP))
     done = 0
     if checkpoint.exists():
-        saved = torch.load(checkpoint, weights_only=True)
-        model.load_state_dict(saved["model"])
-        optimizer.load_state_dict(saved["optimizer"])
-        done = saved["done"]
+        done = _resume(checkpoint, model, optimizer)
         logger.info("Resuming after step %d of %d", done, len(steps))
     losses = []
     for step in progress(range(done, len(steps)), "Training the span model"):
@@ -139,12 +144,40 @@ def pretrain_spans(recipe: Recipe, sources: list[Source], checkpoint: Path) -> S
         optimizer.zero_grad()
         done = step + 1
         if done % settings.checkpoint_every == 0 or done == len(steps):
-            state = {"model": model.state_dict(), "optimizer": optimizer.state_dict(), "done": done}
-            torch.save(state, buffer := io.BytesIO())
-            write_atomically(checkpoint, buffer.getvalue())
+            _save(checkpoint, model, optimizer, done)
             logger.info("Step %d of %d: loss %.4f", done, len(steps), sum(losses) / len(losses))
             losses.clear()
     return model.eval()
+
+
+def _save(checkpoint: Path, model: nn.Module, optimizer: Optimizer, done: int) -> None:
+    moments = {
+        f"optimizer.{number}.{name}": value
+        for number, state in optimizer.state_dict()["state"].items()
+        for name, value in state.items()
+    }
+    write_atomically(
+        checkpoint,
+        save(
+            {
+                **{k: v.clone() for k, v in model.state_dict().items()},
+                **moments,
+                "done": torch.tensor(done),
+            }
+        ),
+    )
+
+
+def _resume(checkpoint: Path, model: nn.Module, optimizer: Optimizer) -> int:
+    """Returns the number of steps that are done."""
+    saved, moments = load(checkpoint.read_bytes()), defaultdict[int, dict](dict)
+    model.load_state_dict({name: saved[name] for name in model.state_dict()})
+    for key, value in saved.items():
+        if key.startswith("optimizer."):
+            _, number, name = key.split(".")
+            moments[int(number)][name] = value
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
+    return int(saved["done"])
 
 
 def _batches(recipe: Recipe, sources: list[Source], transformer: Transformer) -> list[Batch]:

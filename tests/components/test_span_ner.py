@@ -13,6 +13,8 @@ from spacy.training import Example
 import spacy_supercd as supercd
 from spacy_supercd.components.decoding import Candidate, nested
 from spacy_supercd.components.scoring import score_examples
+from spacy_supercd.models import passages
+from spacy_supercd.models.encoder import get_transformer
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 TEXT = "We had lasagne near Mount Kenya after leaving Stanford University."
@@ -103,19 +105,27 @@ def test_nested_and_wide_spans_are_learnt(make_tiny):
     assert list(found.ents) == [found.spans["sc"][0]]
 
 
-def test_bfloat16_gives_nearly_the_same_and_loads_on_any_machine(
-    make_tiny, tiny, seeds, monkeypatch
-):
-    def load_and_run(data, native):
-        monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
-        nlp = make_tiny().from_bytes(data)
-        doc = nlp(seeds[0].text)
-        network = nlp.get_pipe("bsr_span_ner").model.get_ref("tok2vec").layers[0].transformer
-        assert network.dtype == (torch.bfloat16 if native else torch.float32)
-        return nlp.to_bytes(), [ent.text for ent in doc.ents]
+@pytest.mark.parametrize("saved_in", ["int8", "bfloat16", "float32"])
+def test_a_pipeline_saved_in_one_precision_runs_in_any(make_tiny, tiny, seeds, saved_in):
+    expected = [ent.text for ent in tiny(seeds[0].text).ents]
+    (first := make_tiny(precision=saved_in).from_bytes(tiny.to_bytes()))("It has run.")
+    for precision, dtype in {"int8": "float16", "bfloat16": "bfloat16", "auto": "float16"}.items():
+        nlp = make_tiny(precision=precision).from_bytes(first.to_bytes())
+        assert [ent.text for ent in nlp(seeds[0].text).ents] == expected != []
+        transformer = get_transformer(nlp.get_pipe("bsr_span_ner").model.get_ref("tok2vec"))
+        assert transformer.network.dtype == getattr(torch, dtype)
 
-    data, half = load_and_run(tiny.to_bytes(), native=True)
-    assert half == load_and_run(data, native=False)[1] != []
+
+def test_an_unknown_precision_is_refused(make_tiny):
+    with pytest.raises(supercd.SupercdError, match="precision must be one of"):
+        make_tiny(precision="fp16")
+
+
+@pytest.mark.parametrize("ending", [". ", " "])
+def test_passages_find_each_entity_once_wherever_they_are_cut(english, monkeypatch, ending):
+    monkeypatch.setattr(passages, "PASSAGE", 100)
+    doc = english(f"Last week we climbed Mount Kenya together{ending}" * 60)
+    assert [span.text for span in doc.spans["sc"]] == ["Mount Kenya"] * 60
 
 
 def test_an_untrained_component_says_so(make_tiny):

@@ -10,6 +10,7 @@ from spacy.tokens import Doc
 
 from spacy_supercd import SupercdError, read_docs
 from spacy_supercd.corpus import files
+from spacy_supercd.corpus.files import find_files
 from spacy_supercd.corpus.readers import read_raw
 from spacy_supercd.corpus.sentences import LONG_SENTENCE
 from spacy_supercd.corpus.tables import Columns
@@ -86,7 +87,7 @@ def test_a_text_a_line_is_not_joined(read, sentences, style):
 
 def test_a_file_can_be_one_document(tmp_path):
     (tmp_path / "a.txt").write_text("\nOne.\n\nTwo.\n")
-    (record,) = read_raw(tmp_path, Columns(), whole_files=True)
+    (record,) = read_raw(*find_files(tmp_path), Columns(), whole=True)
     assert (record.text, record.places[0].start) == ("One.\n\nTwo.", 1)
 
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from spacy.tokens import Doc, DocBin, Span
 
 from spacy_supercd import SupercdError, read_docs
+from spacy_supercd.corpus.files import find_files
 from spacy_supercd.corpus.gold import (
     annotated_labels,
     cut_annotated,
@@ -93,7 +94,7 @@ def test_a_span_that_cuts_a_token_grows_and_is_reported(read, caplog, marked):
 
 def test_raw_text_is_read_whatever_else_its_line_holds(tmp_path):
     (tmp_path / "raw.jsonl").write_text('{"text": "in Oslo", "entities": ["Oslo"]}')
-    assert [doc.text for doc in read_raw(tmp_path, Columns())] == ["in Oslo"]
+    assert [doc.text for doc in read_raw(*find_files(tmp_path), Columns())] == ["in Oslo"]
 
 
 def test_cutting_a_doc_keeps_its_unknown_tokens(blank, marked):

@@ -3,9 +3,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from spacy.tokens import Doc
+from transformers import DistilBertConfig, DistilBertModel
 
 from spacy_supercd import SupercdError
 from spacy_supercd.models.adapter import attach_adapter, merge_adapter
+from spacy_supercd.models.starter import Starter
 from spacy_supercd.models.transformer import Transformer, batch_by_length
 
 
@@ -20,6 +22,23 @@ def test_vectors_do_not_depend_on_the_batch(tiny_encoder, seeds):
     transformer = Transformer.download(tiny_encoder, 2)
     alone = torch.cat([transformer.encode([list(doc)]) for doc in seeds])
     torch.testing.assert_close(transformer.encode([list(doc) for doc in seeds]), alone)
+
+
+def test_int8_is_close_to_float32_and_the_same_in_any_batch(seeds):
+    transformer, sentences = Starter.find("auto", "en").transformer(), [list(doc) for doc in seeds]
+    exact = transformer.for_inference("float32").encode(sentences)
+    rounded = transformer.for_inference("int8").encode(sentences)
+    assert 0 < ((rounded - exact) / exact.std(0)).square().mean().sqrt() < 0.15
+    assert torch.equal(torch.cat([transformer.encode([each]) for each in sentences]), rounded)
+
+
+def test_other_architectures_run_without_int8(tiny_encoder, seeds):
+    tokenizer = Transformer.download(tiny_encoder, 2).tokenizer
+    config = DistilBertConfig(vocab_size=1200, dim=16, n_heads=2, n_layers=1, hidden_dim=16)
+    transformer = Transformer(tokenizer, DistilBertModel(config)).for_inference()
+    assert transformer.encode([list(seeds[0])]).shape == (len(seeds[0]), 16)
+    with pytest.raises(SupercdError, match="int8 needs"):
+        transformer.for_inference("int8")
 
 
 def test_a_merged_adapter_gives_what_the_attached_one_gave(tiny_encoder, seeds):

@@ -6,17 +6,17 @@ import random
 import resource
 import shutil
 import signal
+import sqlite3
 import sys
 
 import pytest
 import spacy
-import torch
 
+from spacy_supercd import shards
 from spacy_supercd.annotation.replay import Replay
 from spacy_supercd.errors import Busy
 from spacy_supercd.project import annotating, asking, learning
 from spacy_supercd.project.folder import Project
-from spacy_supercd.retrieval import pool
 
 # What a step does to the disk or the server. Between two of these, a kill changes nothing.
 EFFECTS = {"open", "os.mkdir", "os.remove", "os.rename", "os.rmdir", "http.client.send"}
@@ -35,7 +35,6 @@ def start(step, folder, kill_at=None, prepare=lambda: None):
                 os.kill(os.getpid(), signal.SIGKILL)
 
     def main():
-        torch.set_num_threads(1)  # its threads do not survive a fork
         prepare()
         sys.addaudithook(count)
         with Project(folder).locked() as project:
@@ -105,14 +104,34 @@ def test_a_killed_pull_loses_and_doubles_nothing(kills, opened, colleague, gold,
             assert [each.spans for each in task.answers] == [task.answer.spans] == [expected]
 
 
-def test_a_killed_index_resumes(kills, opened, tmp_path, monkeypatch):
-    monkeypatch.setattr(pool, "SHARD_CHARACTERS", 800)
-    whole = asking.open_pool(Project(opened))
-    bare = shutil.copytree(opened, tmp_path / "bare", ignore=shutil.ignore_patterns("pool"))
-    for project in kills(asking.index, bare, 12):
-        resumed = asking.open_pool(project)
-        assert resumed.sentences == whole.sentences
-        assert (resumed.mentions.offsets == whole.mentions.offsets).all()
+@pytest.mark.parametrize("share", [0.02, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1])
+def test_a_killed_index_resumes(share, opened, tmp_path, monkeypatch):
+    """SQLite's writes raise no audit event, so its statements are counted."""
+    monkeypatch.setattr(shards, "TEXTS", 8)
+    statements, connect = fork.RawValue("i"), sqlite3.connect
+
+    def index(name, kill_at=None):
+        def count(_):
+            statements.value += 1
+            if statements.value == kill_at:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        def traced(*arguments, **options):
+            (connection := connect(*arguments, **options)).set_trace_callback(count)
+            return connection
+
+        statements.value = 0
+        folder = shutil.copytree(opened, tmp_path / name, ignore=shutil.ignore_patterns("pool"))
+        return finish(
+            start(asking.index, folder, prepare=lambda: setattr(sqlite3, "connect", traced))
+        )
+
+    assert index("whole") == 0
+    assert index("killed", int(share * statements.value)) == -signal.SIGKILL
+    asking.index(project := Project(tmp_path / "killed"))
+    resumed, whole = (asking.open_pool(each).excerpt() for each in (project, Project(opened)))
+    assert resumed.sentences == whole.sentences
+    assert (resumed.mentions.offsets == whole.mentions.offsets).all()
 
 
 def test_a_killed_train_leaves_a_whole_pipeline(kills, opened, tmp_path):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from safetensors.torch import load_file
 
 from spacy_supercd import SupercdError
 from spacy_supercd.corpus.gold import annotated_labels
@@ -43,10 +44,10 @@ def test_an_interrupted_run_resumes_to_the_same_starter(
     monkeypatch.setattr(pretrain_spans, "span_loss", interrupted)
     with pytest.raises(KeyboardInterrupt):
         pretrain(tiny_recipe, tmp_path / "starter", tmp_path)
-    assert torch.load(tmp_path / "spans.pt")["done"] == 20
+    assert load_file(tmp_path / "spans.safetensors")["done"] == 20
     resumed = pretrain(tiny_recipe, tmp_path / "starter", tmp_path)
     assert resumed.fingerprint == Starter(Path(tiny_starter)).fingerprint
-    assert len(calls) <= 2 * torch.load(tmp_path / "spans.pt")["done"] + 10
+    assert len(calls) <= 2 * load_file(tmp_path / "spans.safetensors")["done"] + 10
 
     changed = tiny_recipe.model_copy(deep=True)
     changed.encoder.rank = 3

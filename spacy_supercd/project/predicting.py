@@ -1,0 +1,71 @@
+"""Run a pipeline over files of any size, in constant memory."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from spacy.language import Language
+
+from ..corpus.alignment import make_doc
+from ..corpus.files import find_files
+from ..corpus.predictions import MAX_DOCBIN, Format
+from ..corpus.readers import read_raw
+from ..corpus.records import Record
+from ..corpus.tables import Columns
+from ..errors import SupercdError
+from ..shards import cut_shards, run_shards
+from ..util import count, progress, replacing
+from .folder import Project
+
+
+def predict_in(project: Project, texts: Path, output: Path, *, nested: bool) -> str:
+    """With the project's pipeline and settings."""
+    project.check_output(output)
+    with project.locked():  # only while loading, as a `train` replaces the folder
+        nlp = project.models.load()
+    paths, ray = project.paths(str(texts)), project.settings.ray
+    return predict(nlp, paths, output, project.columns, nested=nested, ray=ray)
+
+
+def predict(
+    nlp: Language,
+    texts: list[Path],
+    output: Path,
+    columns: Columns,
+    *,
+    nested: bool,
+    ray: str | None,
+) -> str:
+    """Write a result for every text, in order, or else nothing."""
+    kind, is_docbin = Format.of(output), output.suffix.lower() == ".spacy"
+    if any(output.resolve().is_relative_to(path.resolve()) for path in texts):
+        raise SupercdError(f"{output}: that is among the texts to read. Write somewhere else.")
+    total = blank = characters = 0
+    for record in progress(_read(texts, columns), "Checking"):  # so no bad line costs hours
+        total, blank = total + 1, blank + (not record.text.strip())
+        if (characters := characters + len(record.text)) > MAX_DOCBIN and is_docbin:
+            raise SupercdError(f"A DocBin takes up to {MAX_DOCBIN:,} characters. Write .jsonl.")
+    records = progress(_read(texts, columns), "Predicting", total=total)
+    shards = cut_shards(records, lambda record: len(record.text))
+    with replacing(output) as file:
+        kind.join(run_shards(partial(predict_shard, nlp, kind, nested), shards, ray), file)
+    return f"Wrote {count(total, 'text')} to {output}" + (
+        f", {blank:,} of them empty." if blank else "."
+    )
+
+
+def predict_shard(nlp: Language, kind: Format, nested: bool, records: list[Record]) -> bytes:
+    """Here or on Ray. The vocab then forgets the texts' words."""
+    with nlp.memory_zone():
+        return kind.encode(list(nlp.pipe(make_doc(each, nlp) for each in records)), nested)
+
+
+def _read(paths: list[Path], columns: Columns) -> Iterator[Record]:
+    for file in (each for path in paths for each in find_files(path)):
+        for record in read_raw(file, columns):
+            yield (
+                record
+                if record.spans is record.doc is None
+                else replace(record, spans=None, doc=None)
+            )

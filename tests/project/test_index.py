@@ -1,0 +1,41 @@
+from filelock import FileLock
+
+from spacy_supercd.project import asking
+from spacy_supercd.project.folder import Project
+from spacy_supercd.retrieval import cutting, indexing
+
+
+def test_only_changed_files_are_read_again(folder, monkeypatch):
+    texts, project = folder / "assets/texts", Project(folder)
+    (texts / "more.txt").write_text("A secret remark.")
+    assert asking.index(project) == "The pool holds 41 sentences."
+    (texts / "more.txt").write_text("Another remark.\nAnd a third.")
+    read = []
+    monkeypatch.setattr(cutting, "make_doc", lambda r, nlp: read.append(r.text) or nlp(r.text))
+    assert asking.index(project) == "The pool holds 42 sentences."
+    assert read == ["Another remark.", "And a third."]
+    (texts / "raw.txt").unlink()
+    assert asking.index(project) == "The pool holds 2 sentences."
+    assert not any(b"secret" in path.read_bytes() for path in (folder / "pool").iterdir())
+
+
+def test_a_huge_pool_is_sampled_until_all_is_asked_for(folder, monkeypatch):
+    monkeypatch.setattr(indexing, "SMALL", 10)
+    for _ in range(2):
+        assert "a random 10 of them" in asking.index(project := Project(folder))
+    with FileLock(folder / "pool/.lock"):
+        assert "goes on elsewhere" in asking.index(project)
+    assert asking.index(project, everything=True) == "The pool holds 40 sentences."
+    (folder / "assets/texts/more.txt").write_text("A few more are encoded at once.")
+    assert asking.index(project) == "The pool holds 41 sentences."
+
+
+def test_terms_are_found_beyond_the_sample(folder, monkeypatch):
+    monkeypatch.setattr(indexing, "SMALL", 1)
+    (folder / "assets/seeds.jsonl").unlink()
+    (folder / "assets/terms.txt").write_text("TOOL: spokeshave")
+    (folder / "assets/texts/more.txt").write_text(
+        "My Spokeshave is dull.\nLend me a spokeshave now."
+    )
+    asking.index(project := Project(folder))
+    assert "Round 1 has 2 texts" in asking.retrieve(project)
