@@ -66,10 +66,10 @@ class Bench:
         return json.loads(path.read_bytes())
 
 
-def new_pipeline(lang: str = "en", starter: str | Path = "auto") -> Language:
+def new_pipeline(lang: str = "en", starter: str | Path = "auto", **settings: str) -> Language:
     """The recogniser, with default settings."""
     nlp = spacy.blank(lang)
-    nlp.add_pipe("bsr_span_ner", config={"model": {"starter": str(starter)}})
+    nlp.add_pipe("bsr_span_ner", config={"model": {"starter": str(starter)}, **settings})
     return nlp
 
 

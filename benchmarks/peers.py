@@ -9,6 +9,7 @@ import random
 import subprocess
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import spacy
 from common import Bench, Result, new_pipeline, print_row, spread
@@ -64,15 +65,17 @@ def run_spacy(support: list[Doc], test: list[Doc], seed: int) -> list[Entities]:
 
 
 def run_span_marker(support: list[Doc], test: list[Doc], seed: int) -> list[Entities]:
-    """Hand the job to span_marker_peer.py."""
-    job = {
-        "seed": seed,
-        "train": [{"tokens": [t.text for t in doc], "spans": gold(doc)} for doc in support],
-        "test": [[token.text for token in doc] for doc in test],
-    }
+    """Trained on the same examples."""
+    train = [{"tokens": [t.text for t in doc], "spans": gold(doc)} for doc in support]
+    found = span_marker(seed=seed, train=train, test=[[t.text for t in doc] for doc in test])
+    return [list(map(tuple, entities)) for entities in found]
+
+
+def span_marker(**job: object) -> Any:
+    """Hand a job to span_marker_peer.py."""
     command = [os.environ["SPAN_MARKER_PYTHON"], Path(__file__).with_name("span_marker_peer.py")]
     output = subprocess.check_output(command, input=json.dumps(job), text=True)
-    return [list(map(tuple, entities)) for entities in json.loads(output.splitlines()[-1])]
+    return json.loads(output.splitlines()[-1])
 
 
 SYSTEMS = {"bsr_span_ner": run_ours, "spacy_ner": run_spacy, "span_marker": run_span_marker}

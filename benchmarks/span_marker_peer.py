@@ -1,7 +1,8 @@
-"""Train SpanMarker on the job from standard input, and print its entities. peers.py runs this."""
+"""Train or time SpanMarker, as the job on standard input says. peers.py runs this."""
 
 import json
 import sys
+import time
 from tempfile import TemporaryDirectory
 
 from datasets import Dataset
@@ -20,9 +21,17 @@ def tags(row: dict, labels: list[str]) -> list[int]:
     return found
 
 
-def main() -> None:
+def seconds(texts: list[str]) -> float:
+    """With its default padding and batching. Training would not change its speed."""
+    model = SpanMarkerModel.from_pretrained("FacebookAI/roberta-base", labels=["O", "B-X", "I-X"])
+    model.predict(texts[:2])
+    start = time.perf_counter()
+    model.predict(texts)
+    return time.perf_counter() - start
+
+
+def entities(job: dict) -> list:
     """The rate and warm-up of SpanMarker's README, with padding cut to fit short sentences."""
-    job = json.load(sys.stdin)
     set_seed(job["seed"])
     types = sorted({label for row in job["train"] for *_, label in row["spans"]})
     labels = ["O", *(f"{prefix}-{label}" for label in types for prefix in "BI")]
@@ -47,8 +56,9 @@ def main() -> None:
         Trainer(model, arguments, train_dataset=Dataset.from_list(rows)).train()
     keys = ("word_start_index", "word_end_index", "label")
     found = model.predict(job["test"], batch_size=16)
-    print(json.dumps([[[each[key] for key in keys] for each in entities] for entities in found]))
+    return [[[each[key] for key in keys] for each in own] for own in found]
 
 
 if __name__ == "__main__":
-    main()
+    job = json.load(sys.stdin)
+    print(json.dumps(seconds(job["texts"]) if "texts" in job else entities(job)))

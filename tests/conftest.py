@@ -87,6 +87,13 @@ def make_tiny(tiny_starter):
 
 
 @pytest.fixture(scope="session")
+def tiny(make_tiny, sample):
+    """The tiny starter, fitted to the sample's seeds. Not to be changed."""
+    supercd.fit(nlp := make_tiny(), supercd.read_docs(sample / "seeds.jsonl", nlp))
+    return nlp
+
+
+@pytest.fixture(scope="session")
 def english(sample):
     """The shipped starter on the real encoder, fitted to the sample's seeds. Not to be changed."""
     nlp = spacy.blank("en")
@@ -106,6 +113,7 @@ def run():
             input=input,
             env={**os.environ, **environment},
             capture_output=True,
+            timeout=600,
             text=True,
         )
         assert not check or done.returncode == 0, done.stdout + done.stderr

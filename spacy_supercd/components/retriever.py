@@ -18,6 +18,7 @@ from ..corpus.private import private
 from ..corpus.units import Unit
 from ..errors import SupercdError
 from ..models.starter import Starter
+from ..models.threads import share_cores
 from ..retrieval.cutting import Source
 from ..retrieval.evidence import Evidence
 from ..retrieval.indexing import build_pool
@@ -169,6 +170,7 @@ class SuperpositionRetriever(Pipe):
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
         """Do the same for a stream of Docs."""
+        share_cores()
         for docs in minibatch(stream, batch_size):
             for doc, own in zip(docs, self.encoder.encode(docs).split(len(docs)), strict=True):
                 self._annotate(doc, own)

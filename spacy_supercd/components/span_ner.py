@@ -1,12 +1,16 @@
 """`bsr_span_ner`: a trainable span-based entity recogniser."""
 
+import json
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import chain
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
 import numpy
+import srsly
 import torch
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
@@ -18,17 +22,19 @@ from thinc.api import Optimizer, set_dropout_rate, torch2xp, xp2torch
 from thinc.types import Floats3d
 
 from ..corpus.gold import annotated_labels, gold_spans, unknown_tokens
-from ..errors import SupercdError
-from ..models.bsr import BSR, Sample, get_span_model, listens
+from ..errors import SupercdError, too_new
+from ..models.bsr import BSR, Sample, add_type, get_span_model, listens
+from ..models.encoder import use_loaded_weights
 from ..models.layout import Layout
 from ..models.loss import Targets, span_loss
 from ..models.passages import BATCH, batch_passages
 from ..models.span_model import WIDTHS, SpanModel
-from ..models.threads import one_thread
+from ..models.threads import one_thread, share_cores
 from ..models.type_model import spell_label
 from . import census
 from .decoding import Candidate, flat, nested
 
+FORMAT = 1  # of a saved component
 DOUBT = 0.05  # the least probability at which a span is worth a second look
 SAMPLE_SHOTS = 5  # spans of each label that the first batch holds, however rare the label
 SAMPLE_TOKENS = 8192
@@ -54,14 +60,15 @@ class SpanNER(TrainablePipe):
         descriptions: Mapping[str, str],
         scorer: Callable | None,
     ) -> None:
-        if not 0 < threshold <= 1:
-            raise SupercdError(f"threshold must be above 0 and at most 1, not {threshold}")
+        if not 0 <= threshold <= 1:
+            raise SupercdError(f"threshold must be from 0 to 1, not {threshold}")
         self.vocab = vocab
         self.model = model
         self.name = name
         self.scorer = scorer
         self.descriptions = descriptions
         self.cfg: dict[str, Any] = {
+            "format": FORMAT,
             "labels": [],
             "max_width": WIDTHS,
             "leniency": [],
@@ -90,11 +97,12 @@ class SpanNER(TrainablePipe):
         return isinstance(get_span_model(self.model), SpanModel)
 
     def add_label(self, label: str) -> int:
-        """Add a label ahead of `initialize`. Returns 0 if it was there, else 1."""
+        """Returns 0 if it was there, else 1. A trained component's predictions stay as they are."""
         if label in self.labels:
             return 0
         if self.is_initialized:
-            raise self._unknown_label(label)
+            add_type(self.model)
+            self.cfg["leniency"].insert(-1, 0.0)
         self.cfg["labels"].append(label)
         return 1
 
@@ -137,6 +145,7 @@ class SpanNER(TrainablePipe):
         """Find each Doc's likely and doubtful spans, and change nothing."""
         if not self.is_initialized:
             raise SupercdError(f"{self.name} is untrained: call supercd.fit(nlp, examples) first.")
+        share_cores()
         docs = list(docs)
         found: list[list[Candidate]] = [[] for _ in docs]
         tokens = BATCH * WIDTHS // self.cfg["max_width"]
@@ -177,8 +186,13 @@ class SpanNER(TrainablePipe):
         layout = Layout([example.predicted for example in examples])
         if len(layout):
             set_dropout_rate(self.model, drop)
+            # A component that was sourced from another pipeline is never initialised.
+            gold = [span for example in examples for span in self._gold(example)]
+            for label in sorted({span.label_ for span in gold}):
+                self.add_label(label)
+            widest = max(map(len, gold), default=0)
+            self.cfg["max_width"] = max(self.cfg["max_width"], widest)
             # Time goes with width, and spans much wider than a batch's own teach little.
-            widest = max((len(span) for each in examples for span in self._gold(each)), default=0)
             width = min(max(WIDTHS, 2 * widest), self.cfg["max_width"])
             logits, backprop = self.model.begin_update((layout, width))
             loss, d_logits = self.get_loss(examples, logits)
@@ -199,24 +213,31 @@ class SpanNER(TrainablePipe):
 
     def from_disk(self, path: Any, *, exclude: Iterable[str] = ()) -> "SpanNER":
         """Load the weights and labels. The config's settings win over the saved ones."""
-        return self._keeping_settings(super().from_disk, path, exclude)
+        with self._loading(srsly.read_json(Path(path, "cfg")), where=path):
+            return super().from_disk(path, exclude=exclude)
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> "SpanNER":
         """Load the weights and labels. The config's settings win over the saved ones."""
-        return self._keeping_settings(super().from_bytes, bytes_data, exclude)
+        with self._loading(
+            json.loads(cast(dict, srsly.msgpack_loads(bytes_data))["cfg"]), self.name
+        ):
+            return super().from_bytes(bytes_data, exclude=exclude)
 
-    def _keeping_settings(self, load: Callable, source: Any, exclude: Iterable[str]) -> "SpanNER":
+    @contextmanager
+    def _loading(self, saved: Any, where: object) -> Iterator[None]:
+        if saved["format"] > FORMAT:
+            raise SupercdError(f"{where}: {too_new(saved['format'])}")
         settings = {name: self.cfg[name] for name in ("spans_key", "threshold")}
-        load(source, exclude=exclude)
+        yield
+        use_loaded_weights(self.model)
         self.cfg.update(settings)
-        return self
 
     def _candidates(self, layout: Layout) -> Iterable[list[Candidate]]:
         labels, max_width = self.labels, self.cfg["max_width"]
         logits = xp2torch(self.model.predict((layout, max_width))).cpu()
         logits += torch.tensor(self.cfg["leniency"])
         types, numbers = logits[..., 1:].softmax(-1)[..., :-1].max(-1)  # each [words, max_width]
-        scores = logits[..., 0].sigmoid() * types * layout.candidates(max_width)
+        scores = (logits[..., 0].sigmoid() * types).where(layout.candidates(max_width), -1)
         for doc in range(len(layout.docs)):
             rows = layout.rows(doc)
             keep = scores[rows] >= min(DOUBT, self.cfg["threshold"])
@@ -231,7 +252,7 @@ class SpanNER(TrainablePipe):
     ) -> Targets:
         gold = [self._gold(example) for example in examples]
         if unknown := {span.label_ for spans in gold for span in spans} - set(labels):
-            raise self._unknown_label(min(unknown))
+            raise SupercdError(f"{self.name}'s labels are {labels}, without {sorted(unknown)}.")
         known = [annotated_labels(each.reference, labels, self.key) for each in examples]
         targets = Targets.build(layout, labels, max_width, gold, known)
         for doc, example in enumerate(examples):
@@ -250,12 +271,6 @@ class SpanNER(TrainablePipe):
 
     def _gold(self, example: Example) -> list[Span]:
         return _project(gold_spans(example.reference, self.key), example)
-
-    def _unknown_label(self, label: str) -> SupercdError:
-        return SupercdError(
-            f"{self.name} was not initialised with the label {label!r}. "
-            "Train it afresh on all the examples, with supercd.fit."
-        )
 
 
 def _project(spans: list[Span], example: Example) -> list[Span]:

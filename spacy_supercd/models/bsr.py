@@ -43,6 +43,13 @@ def get_span_model(model: BSR) -> SpanModel | Untrained:
     return model.layers[1].shims[0]._model
 
 
+def add_type(model: BSR) -> None:
+    """Make room for one more label."""
+    spans: Any = get_span_model(model)
+    spans.types.grow()
+    model.layers[1] = _wrap(spans)  # a new layer, as an optimizer remembers the old one's shapes
+
+
 def listens(model: BSR) -> bool:
     """Whether its token vectors come from an earlier component."""
     return any("listener" in layer.name for layer in model.walk())
@@ -72,10 +79,18 @@ def build_bsr(
 
 
 def _build(tok2vec: Encoder, init: Callable, attrs: dict[str, Any]) -> BSR:
-    head = PyTorchWrapper_v3(Untrained(), serialize_model=_to_bytes, deserialize_model=_from_bytes)
     return Model(
-        "bsr", _forward, init=init, layers=[tok2vec, head], refs={"tok2vec": tok2vec}, attrs=attrs
+        "bsr",
+        _forward,
+        init=init,
+        layers=[tok2vec, _wrap(Untrained())],
+        refs={"tok2vec": tok2vec},
+        attrs=attrs,
     )
+
+
+def _wrap(spans: SpanModel | Untrained) -> Model:
+    return PyTorchWrapper_v3(spans, serialize_model=_to_bytes, deserialize_model=_from_bytes)
 
 
 def _forward(model: BSR, X: tuple[Layout, int], is_train: bool) -> tuple[Floats3d, Callable]:

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from threading import Lock
-from typing import Any, get_args
+from typing import Any, cast, get_args
 from uuid import uuid4
 from weakref import WeakValueDictionary
 
@@ -49,7 +48,6 @@ class Runtime:
 
 # Layers with the same weights, such as a recogniser's and a retriever's, share one copy.
 _running: WeakValueDictionary[tuple, Transformer] = WeakValueDictionary()
-_starting = Lock()
 _shared: ContextVar[dict[tuple, FeatureCache] | None] = ContextVar("features", default=None)
 
 
@@ -91,15 +89,18 @@ def replace_weights(encoder: Encoder, tuned: Transformer) -> None:
     _hold(encoder, f"tuned {uuid4()}", tuned.for_inference(encoder.attrs["runtime"].precision))
 
 
+def use_loaded_weights(model: Model) -> None:
+    """Make the encoders within a model ready to run, once Thinc has read them from disk."""
+    for layer in filter(is_frozen, model.walk()):
+        holder, runtime = cast(Any, layer.layers[0]), layer.attrs["runtime"]
+        if holder.transformer is not None:
+            loaded = Transformer(holder.tokenizer, holder.transformer)
+            _hold(layer, layer.attrs["source"], loaded.for_inference(runtime.precision))
+
+
 def get_transformer(encoder: Encoder) -> Transformer:
-    """The layer's tokenizer and network, ready to run."""
-    holder: Any = encoder.layers[0]
-    runtime = encoder.attrs["runtime"]
-    with _starting:
-        if not runtime.transformer or runtime.transformer.network is not holder.transformer:
-            loaded = Transformer(holder.tokenizer, holder.transformer)  # from disk
-            _hold(encoder, encoder.attrs["source"], loaded.for_inference(runtime.precision))
-    return runtime.transformer
+    """The layer's tokenizer and network."""
+    return encoder.attrs["runtime"].transformer
 
 
 def set_precision(model: Model, precision: str) -> None:

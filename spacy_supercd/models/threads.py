@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
+from multiprocessing import parent_process
 
 import torch
 
@@ -14,6 +15,12 @@ if hasattr(os, "register_at_fork"):
 
 
 _set_aside: ContextVar[int] = ContextVar("threads", default=0)
+
+
+def share_cores() -> None:
+    """Spawned workers crawl if each takes all the cores, so give one a single thread by default."""
+    if parent_process() and "OMP_NUM_THREADS" not in os.environ and torch.get_num_threads() > 1:
+        torch.set_num_threads(1)
 
 
 def cores() -> int:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
+from threading import Lock
 from typing import Any, Literal
 
 import numpy
@@ -25,6 +26,8 @@ INT8_BATCH = 256  # as many as stay in a core's cache
 GPU_BATCH = 16384
 PROBE = "On Monday, Ada's firm (est. 1843) sent 25 engines to Oslo: was that wise? i think so."
 
+_tokenising = Lock()  # a call changes the tokenizer's settings
+
 
 @dataclass
 class Transformer:
@@ -45,12 +48,17 @@ class Transformer:
             config.num_hidden_layers = min(layers, config.num_hidden_layers)  # more would be random
             with _quiet_loading():
                 network = AutoModel.from_pretrained(
-                    name, revision=revision, config=config, dtype=torch.float32
+                    name,
+                    revision=revision,
+                    config=config,
+                    dtype=torch.float32,
+                    use_safetensors=True,
                 )
         except OSError as error:
             raise SupercdError(
-                f"Cannot load the encoder {name}. It must be a folder, a model in the Hugging "
-                f"Face cache (HF_HOME), or one that huggingface.co can serve. The cause: {error}"
+                f"Cannot load the encoder {name}. It is downloaded from huggingface.co on first "
+                "use: connect once, or copy the Hugging Face cache (HF_HOME) from a machine that "
+                f"has it. A folder needs its weights as safetensors. The cause: {error}"
             ) from error
         return cls(tokenizer, network.requires_grad_(False))
 
@@ -86,7 +94,8 @@ class Transformer:
         counts = torch.zeros(len(sums), device=device)
         if not sentences:
             return sums
-        windows = cut_windows(self.tokenizer, [[word.text for word in s] for s in sentences])
+        with _tokenising:
+            windows = cut_windows(self.tokenizer, [[word.text for word in s] for s in sentences])
         batches = list(self._batches([len(window.ids) for window in windows]))
         ids = ([torch.tensor(windows[i].ids) for i in batch] for batch in batches)
         outputs = self.int8([*map(torch.stack, ids)]) if self.int8 else map(self._run, ids)

@@ -17,6 +17,7 @@ NAME_PRIOR = 10.0
 EXAMPLE_PRIOR = 8.0
 RIDGE = 0.35
 KNOWN_PRIOR = 2.0
+SLIVER = 0.01
 
 
 def spell_label(label: str) -> list[str]:
@@ -75,6 +76,15 @@ class TypeModel(nn.Module):
         logits = sums / norms[..., None].clamp(min=1e-6) + lasts
         own, known = logits.split([len(self.weight), len(self.known)], dim=-1)
         return own + known.softmax(-1) @ (GAIN * self.from_known.T)
+
+    @torch.no_grad()
+    def grow(self) -> None:
+        """Add a last label. It takes a sliver of "another mention", and nothing of the others."""
+        weight, from_known = (
+            torch.cat([each, each[-1:]]) for each in (self.weight, self.from_known)
+        )
+        weight[-2:, -1] += weight.new_tensor([SLIVER, 1 - SLIVER]).log() / BIAS_GAIN
+        self.weight, self.from_known = nn.Parameter(weight), nn.Parameter(from_known)
 
     @torch.no_grad()
     def prime(self, words: Tensor, gold: Tensor, names: Tensor | None) -> None:

@@ -90,7 +90,7 @@ def _put_in_use(store: Store, firsts: dict[int, int]) -> None:
             """INSERT INTO sentences SELECT id, units.rowid, min((first + number) << 32 | start)
                FROM units JOIN sources USING (source) GROUP BY +key ORDER BY id"""
         )
-    store.value("PRAGMA wal_checkpoint(TRUNCATE)")  # the log would keep the text that was removed
+    list(store.rows("PRAGMA wal_checkpoint(TRUNCATE)"))  # the log would keep removed text
 
 
 def _number(hexadecimal: str) -> int:

@@ -62,7 +62,7 @@ class Pool:
         """Read a small pool whole. Of a large one, read a sample and each query's hits."""
         with self.store.transaction():
             drawn = set(self._draw(seed, SMALL if self.is_small else SAMPLE))
-            found = [] if queries is None or self.is_small else self._search(queries)
+            found = [] if queries is None or self.is_small else self.search(queries)
             sentences = self.sentences(drawn.union(found))
             query = f"SELECT id, mentions FROM encodings WHERE id IN {LISTED}"
             packed = dict(self.store.rows(query, json.dumps([*sentences])))
@@ -99,8 +99,8 @@ class Pool:
         ids = self.store.column(f"{query} >= ? ORDER BY id LIMIT ?", place, size)
         return ids + self.store.column(f"{query} < ? ORDER BY id LIMIT ?", place, size - len(ids))
 
-    def _search(self, queries: NDArray) -> list[int]:
-        """The sentences with the best hits. One shard at a time is in memory."""
+    def search(self, queries: NDArray) -> list[int]:
+        """The ids of a large pool's sentences with the best hits. One shard at a time is read."""
         best = numpy.zeros((len(queries), 0), "float32")  # [queries, at most DEPTH]
         owners = numpy.zeros(best.shape, int)
         for own, compressed in self.store.rows("SELECT owners, compressed FROM shards"):

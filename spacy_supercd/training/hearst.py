@@ -38,7 +38,7 @@ class _Filler:
         from transformers import AutoModelForMaskedLM, AutoTokenizer
 
         self.tokenizer = AutoTokenizer.from_pretrained(name)
-        self.model = AutoModelForMaskedLM.from_pretrained(name).eval()
+        self.model = AutoModelForMaskedLM.from_pretrained(name, use_safetensors=True).eval()
         words = [sense.removesuffix(".n.01") for sense in senses if sense.endswith(".n.01")]
         spelt = self.tokenizer([f" {word}" for word in words], add_special_tokens=False).input_ids
         self.nouns = {ids[0]: word for ids, word in zip(spelt, words, strict=True) if not ids[1:]}

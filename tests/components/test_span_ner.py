@@ -26,13 +26,6 @@ def predictions(doc):
     return [[s.start, s.end, s.label_, score] for s, score in zip(group, scores, strict=True)]
 
 
-@pytest.fixture(scope="module")
-def tiny(make_tiny, sample):
-    nlp = make_tiny()
-    supercd.fit(nlp, supercd.read_docs(sample / "seeds.jsonl", nlp))
-    return nlp
-
-
 def test_five_examples_a_label_are_enough(english, sample):
     test = list(supercd.read_docs(sample / "test.jsonl", english))
     assert supercd.evaluate(english, test)["ents_f"] > 0.55
@@ -133,10 +126,10 @@ def test_an_untrained_component_says_so(make_tiny):
         make_tiny()("Hello")
 
 
-def test_an_update_with_a_new_label_is_refused(tiny):
-    example = Example.from_dict(tiny.make_doc("Oslo"), {"entities": [(0, 4, "CITY")]})
-    with pytest.raises(supercd.SupercdError, match="the label 'CITY'"):
-        tiny.update([example])
+def test_a_new_label_changes_no_prediction(make_tiny, tiny, seeds):
+    nlp = make_tiny().from_bytes(tiny.to_bytes())
+    assert nlp.get_pipe("bsr_span_ner").add_label("CITY") == 1
+    assert [predictions(nlp(d.text)) for d in seeds] == [predictions(tiny(d.text)) for d in seeds]
 
 
 @pytest.mark.parametrize("config", ["default", "bsr_paper"])

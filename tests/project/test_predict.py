@@ -6,19 +6,12 @@ import spacy
 from spacy.tokens import DocBin
 from typer.testing import CliRunner
 
-import spacy_supercd as supercd
 from spacy_supercd import SupercdError, shards
 from spacy_supercd.cli import app
 from spacy_supercd.corpus.tables import Columns
 from spacy_supercd.project import learning
 from spacy_supercd.project.folder import Project
 from spacy_supercd.project.predicting import predict
-
-
-@pytest.fixture(scope="module")
-def nlp(make_tiny, sample):
-    supercd.fit(nlp := make_tiny(), supercd.read_docs(sample / "seeds.jsonl", nlp))
-    return nlp
 
 
 @pytest.fixture
@@ -40,12 +33,12 @@ def read_csv(path):
         return list(csv.DictReader(file))
 
 
-def test_every_row_comes_back_in_each_format(nlp, rows, tmp_path):
+def test_every_row_comes_back_in_each_format(tiny, rows, tmp_path):
     source = tmp_path / "in.csv"
-    expected = {key: [(e.text, e.label_) for e in nlp(text).ents] for key, text in rows.items()}
+    expected = {key: [(e.text, e.label_) for e in tiny(text).ents] for key, text in rows.items()}
     assert any(expected.values())
 
-    lines = map(json.loads, run(nlp, source, "out.jsonl").read_text().splitlines())
+    lines = map(json.loads, run(tiny, source, "out.jsonl").read_text().splitlines())
     found = {
         line["id"]: [(line["text"][s["start"] : s["end"]], s["label"]) for s in line["spans"]]
         for line in lines
@@ -53,23 +46,23 @@ def test_every_row_comes_back_in_each_format(nlp, rows, tmp_path):
     assert list(found.items()) == list(expected.items())
 
     found = {}
-    for row in read_csv(run(nlp, source, "out.csv")):
+    for row in read_csv(run(tiny, source, "out.csv")):
         own = found.setdefault(row["id"], [])
         if row["label"]:
             own.append((rows[row["id"]][int(row["start"]) : int(row["end"])], row["label"]))
             assert 0.5 <= float(row["score"]) <= 1
     assert found == expected
 
-    docs = [*DocBin().from_disk(run(nlp, source, "out.spacy")).get_docs(spacy.blank("en").vocab)]
+    docs = [*DocBin().from_disk(run(tiny, source, "out.spacy")).get_docs(spacy.blank("en").vocab)]
     assert [doc.text for doc in docs] == list(rows.values())
     assert [[(e.text, e.label_) for e in doc.ents] for doc in docs] == list(expected.values())
     assert [doc.user_data["places"][0]["id"] for doc in docs] == list(rows)
     assert all(len(doc.spans["sc"].attrs["scores"]) == len(doc.spans["sc"]) for doc in docs)
 
 
-def test_offsets_count_through_a_text_file(nlp, seeds, tmp_path):
+def test_offsets_count_through_a_text_file(tiny, seeds, tmp_path):
     (source := tmp_path / "in.txt").write_text(text := "\n\n ".join(doc.text for doc in seeds))
-    found = [row for row in read_csv(run(nlp, source, "out.csv")) if row["label"]]
+    found = [row for row in read_csv(run(tiny, source, "out.csv")) if row["label"]]
     assert len(found) > 5
     assert all(text[int(row["start"]) : int(row["end"])] == row["text"] for row in found)
 
@@ -83,18 +76,18 @@ def test_any_pipeline_will_do_and_no_cell_is_a_formula(tmp_path):
     assert found == [("'=1+1", "'@anna", ""), ("-5", "", "")]
 
 
-def test_the_vocab_does_not_grow(nlp, tmp_path):
+def test_the_vocab_does_not_grow(tiny, tmp_path):
     (source := tmp_path / "in.txt").write_text("Zanzibarquux is new.")
-    run(nlp, source, "out.jsonl")
-    assert "Zanzibarquux" not in nlp.vocab.strings
+    run(tiny, source, "out.jsonl")
+    assert "Zanzibarquux" not in tiny.vocab.strings
 
 
-def test_bad_input_is_refused_before_anything_is_written(nlp, tmp_path):
+def test_bad_input_is_refused_before_anything_is_written(tiny, tmp_path):
     (source := tmp_path / "in.jsonl").write_text('{"text": "fine"}\n{"text": broken}')
     (tmp_path / "out.csv").write_text("earlier")
     for name, cause in {"out.csv": "line 2", "out.xlsx": "must end", "in.jsonl": "among"}.items():
         with pytest.raises(SupercdError, match=cause):
-            run(nlp, source, name)
+            run(tiny, source, name)
     assert (tmp_path / "out.csv").read_text() == "earlier"
 
 

@@ -17,7 +17,8 @@ from spacy_supercd.project.predicting import predict_in
 
 HEAD = """
 import ray
-cluster = ray.init("local", num_cpus=4, num_gpus=0, include_dashboard=False, object_store_memory=2**28)
+sizes = {"num_cpus": 4, "num_gpus": 0, "object_store_memory": 2**28}
+cluster = ray.init("local", include_dashboard=False, **sizes)
 print(cluster.address_info["gcs_address"], flush=True)
 input()
 """
@@ -26,7 +27,7 @@ SUPERCD = "from spacy_supercd import cli, shards; shards.TEXTS = 4; cli.main()"
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    """Returns a function that runs a command on it, and kills the first worker that gets a shard."""
+    """A function that runs a command on it, and kills the first worker that gets a shard."""
     home = tmp_path_factory.mktemp("home")
     # Without this file, Ray asks the clouds' metadata services where it is running.
     (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
