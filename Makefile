@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-install lint
 
 install: .venv/installed
 
@@ -16,6 +16,9 @@ demo: install
 
 test: install
 	$(BIN)/pytest
+
+test-install: install
+	$(BIN)/pytest -m install
 
 lint: install
 	$(BIN)/ruff check .

@@ -36,7 +36,8 @@ def measure(*command: Any, cwd: Path | None = None) -> dict[str, Any]:
 def measure_call(function: Callable[..., dict], *arguments: Any) -> dict[str, Any]:
     """The same for a function of a benchmark, with what it returns. Its arguments are strings."""
     path = Path(function.__code__.co_filename)
-    code = f"import json, sys, {path.stem} as m; print(json.dumps(m.{function.__name__}(*sys.argv[1:])))"
+    call = f"{path.stem}.{function.__name__}(*sys.argv[1:])"
+    code = f"import json, sys, {path.stem}; print(json.dumps({call}))"
     result = measure(PYTHON, "-c", code, *arguments, cwd=path.parent)
     return result | json.loads(result.pop("output").splitlines()[-1])
 

@@ -24,7 +24,7 @@ from thinc.types import Floats3d
 from ..corpus.gold import annotated_labels, gold_spans, unknown_tokens
 from ..errors import SupercdError, too_new
 from ..models.bsr import BSR, Sample, add_type, get_span_model, listens
-from ..models.encoder import use_loaded_weights
+from ..models.encoder import loading_weights
 from ..models.layout import Layout
 from ..models.loss import Targets, span_loss
 from ..models.passages import BATCH, batch_passages
@@ -228,8 +228,8 @@ class SpanNER(TrainablePipe):
         if saved["format"] > FORMAT:
             raise SupercdError(f"{where}: {too_new(saved['format'])}")
         settings = {name: self.cfg[name] for name in ("spans_key", "threshold")}
-        yield
-        use_loaded_weights(self.model)
+        with loading_weights(self.model):
+            yield
         self.cfg.update(settings)
 
     def _candidates(self, layout: Layout) -> Iterable[list[Candidate]]:

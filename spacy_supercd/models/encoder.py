@@ -27,10 +27,10 @@ class FeatureCache:
     """The vectors of texts that will be needed again."""
 
     def __init__(self) -> None:
-        self.vectors: dict[tuple[str, ...], Floats2d] = {}
+        self.vectors: dict[tuple[int, ...], Floats2d] = {}
         self.tokens = 0
 
-    def add(self, key: tuple[str, ...], vectors: Floats2d) -> None:
+    def add(self, key: tuple[int, ...], vectors: Floats2d) -> None:
         """Keep a text's vectors while there is room."""
         if self.tokens + len(key) <= CACHE_TOKENS:
             self.vectors[key] = vectors
@@ -89,8 +89,13 @@ def replace_weights(encoder: Encoder, tuned: Transformer) -> None:
     _hold(encoder, f"tuned {uuid4()}", tuned.for_inference(encoder.attrs["runtime"].precision))
 
 
-def use_loaded_weights(model: Model) -> None:
-    """Make the encoders within a model ready to run, once Thinc has read them from disk."""
+@contextmanager
+def loading_weights(model: Model) -> Iterator[None]:
+    """Let Thinc read a model's weights within this, and its encoders are then ready to run."""
+    from transformers.initialization import no_init_weights
+
+    with no_init_weights():  # spacy-transformers would spend a second on random ones first
+        yield
     for layer in filter(is_frozen, model.walk()):
         holder, runtime = cast(Any, layer.layers[0]), layer.attrs["runtime"]
         if holder.transformer is not None:
@@ -150,7 +155,7 @@ def _forward(encoder: Encoder, docs: list[Doc], is_train: bool) -> tuple[list[Fl
     transformer, shared = get_transformer(encoder), _shared.get()
     own = encoder.attrs["runtime"].cache
     cache = own if shared is None else shared[_identity(encoder, encoder.attrs["source"])]
-    keys = [tuple(token.text for token in doc) for doc in docs]
+    keys = [tuple(doc.to_array("ORTH").tolist()) for doc in docs]
     new = {key: doc for key, doc in zip(keys, docs, strict=True) if key not in cache.vectors}
     found = dict(zip(new, _encode(transformer, list(new.values())), strict=True))
     if is_train or shared is not None:

@@ -19,13 +19,13 @@ EXAMPLES = 5  # of each label, in the guideline
 THEN = "Then run `spacy project run learn`, unless `supercd watch` is running."
 
 
-def push(project: Project, *, refill: bool = False) -> str:
+def push(project: Project, *, refill: bool = False, client: Client | None = None) -> str:
     """Send the pending texts to Doccano; with `refill`, also the annotated ones that it lacks."""
     rounds = project.rounds()
     pending = {each.key(task) for each in rounds for task in each.pending}
     if not pending and not refill:
         return "No text is waiting, so there is nothing to push."
-    client, folder = Client.connect(project.settings.doccano_url), project.rounds_path
+    client, folder = client or Client.connect(project.settings.doccano_url), project.rounds_path
     remote = Remote.find(client, folder) or Remote.create(client, folder, project.settings.name)
     remote.read_labels()  # a label may have been renamed there
     remote.write_guideline(_guideline(project, labels := project.labels()))
@@ -47,14 +47,14 @@ annotations shared, import {labels_path} under Labels and {path} under Dataset (
 Afterwards, export only the approved documents, and run `supercd pull --file EXPORT --approved`."""
 
 
-def pull(project: Project) -> str:
+def pull(project: Project, client: Client | None = None) -> str:
     """Fetch what was confirmed in Doccano, if anything went there."""
     rounds = project.rounds()
     pushed = [task for each in rounds for task in each.tasks if task.pushed_with]
     if not Remote.was_made(project.rounds_path):
         return f"Nothing is confirmed in Doccano, as nothing was pushed there. {waiting(rounds)}"
     try:
-        return collect(project, Pull(find_remote(project)))
+        return collect(project, Pull(find_remote(project, client)))
     except Unreachable:
         if any(task.status == "pending" for task in pushed):
             raise

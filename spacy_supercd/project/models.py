@@ -12,7 +12,7 @@ from thinc.api import Model
 
 from ..corpus.private import forget_words
 from ..errors import SupercdError
-from ..models.encoder import use_loaded_weights
+from ..models.encoder import loading_weights
 from ..training.fit import find_component
 from ..util import digest, read_model, write_atomically
 from .pipelines import Pipelines
@@ -89,7 +89,8 @@ class Models:
             ner.model.layers[0] = encoder = _encoder(self.load())
             ner.model.set_ref("tok2vec", encoder)
         else:
-            use_loaded_weights(_encoder(nlp).from_disk(self._encoder_path(kept)))
+            with loading_weights(encoder := _encoder(nlp)):
+                encoder.from_disk(self._encoder_path(kept))
         ner.model.layers[1].from_disk(self.folder(kept) / "spans.bin")
         ner.cfg.update(kept.settings)
         return nlp

@@ -10,7 +10,8 @@ from ..models.encoder import reuse_features
 from . import annotating, asking, learning, reporting
 from .folder import Project
 
-POLL = 2.0  # seconds
+POLL = 0.5  # seconds
+GLANCES = 10
 RETRY = 10.0  # seconds, after an error or a confirmed text that cannot be pulled
 
 
@@ -22,16 +23,17 @@ def watch(project: Project, batches: int | None = None) -> Iterator[str]:
     client = Client.connect(project.settings.doccano_url)
     yield asking.index(project)
     learnt, is_due, has_begun, trouble = 0, True, False, None
+    polls = _Polls(project, client)
     with reuse_features():
         while True:
             try:
-                if is_due := is_due or _is_due(project, client):
+                if is_due := is_due or polls.is_due():
                     with project.locked():
                         before = _open_texts(project)
                         yield from _learn(project, client)
                         learnt += bool(before) and not _open_texts(project)
                         if learnt != batches:
-                            yield from _ask(project)
+                            yield from _ask(project, client)
                         yield reporting.evaluate(project)  # last, as annotators wait for the rest
                     if learnt == batches or not _open_texts(project):
                         return
@@ -49,17 +51,35 @@ def watch(project: Project, batches: int | None = None) -> Iterator[str]:
             time.sleep(POLL)
 
 
+class _Polls:
+    """Listing the texts is slow, so it waits until their count moves, or for some polls."""
+
+    def __init__(self, project: Project, client: Client) -> None:
+        self.project, self.client = project, client
+        self.last: int | None = None
+        self.skipped = 0
+
+    def is_due(self) -> bool:
+        remote = Remote.find(self.client, self.project.rounds_path)
+        unconfirmed = remote.count_unconfirmed() if remote else None
+        if unconfirmed and unconfirmed == self.last and self.skipped < GLANCES:
+            self.skipped += 1
+            return False
+        self.last, self.skipped = unconfirmed, 0
+        return _is_due(self.project, self.client)
+
+
 def _learn(project: Project, client: Client) -> Iterator[str]:
     if Remote.find(client, project.rounds_path):
-        yield annotating.pull(project)
+        yield annotating.pull(project, client)
     yield learning.train(project)
 
 
-def _ask(project: Project) -> Iterator[str]:
+def _ask(project: Project, client: Client) -> Iterator[str]:
     if not _open_texts(project):
         yield asking.retrieve(project).splitlines()[0].replace("texts:", "texts.")
     if _open_texts(project):
-        yield annotating.push(project)
+        yield annotating.push(project, client=client)
 
 
 def _open_texts(project: Project) -> list[str]:

@@ -61,5 +61,6 @@ def _compress(keys: NDArray) -> bytes:
 def _search_compressed(stored: bytes, queries: NDArray, depth: int) -> tuple[NDArray, NDArray]:
     import faiss
 
-    index = faiss.deserialize_index(numpy.frombuffer(stored, "uint8"))
+    view = numpy.frombuffer(stored, "uint8")
+    index = faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(view), len(view)))
     return index.search(queries, min(depth, index.ntotal))

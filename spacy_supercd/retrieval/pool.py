@@ -103,7 +103,8 @@ class Pool:
         """The ids of a large pool's sentences with the best hits. One shard at a time is read."""
         best = numpy.zeros((len(queries), 0), "float32")  # [queries, at most DEPTH]
         owners = numpy.zeros(best.shape, int)
-        for own, compressed in self.store.rows("SELECT owners, compressed FROM shards"):
+        for shard, own in self.store.rows("SELECT shard, owners FROM shards"):
+            compressed = self.store.blob("shards", "compressed", shard)
             scores, rows = search_compressed(compressed, queries, DEPTH)
             best = numpy.hstack([best, scores])
             owners = numpy.hstack([owners, numpy.frombuffer(own, "<i4")[rows]])

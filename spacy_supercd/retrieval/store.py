@@ -12,7 +12,7 @@ FILE = "pool.sqlite"
 FORMAT = 1
 
 SETTINGS = """
-PRAGMA page_size = 16384;
+PRAGMA page_size = 8192;
 PRAGMA journal_mode = WAL;  -- rounds can be picked while indexing goes on
 PRAGMA synchronous = NORMAL;
 PRAGMA cache_size = -64000;
@@ -68,6 +68,11 @@ class Store:
     def value(self, query: str, *values: Any) -> Any:
         """The first of them, if there is one."""
         return next(iter(self.column(query, *values)), None)
+
+    def blob(self, table: str, column: str, row: int) -> bytes:
+        """A large value, with one copy fewer than a query makes."""
+        with self._errors(), self._connection.blobopen(table, column, row, readonly=True) as blob:
+            return blob.read()
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:

@@ -40,7 +40,8 @@ def push(
         for number, (each, task, record) in enumerate(progress(wanted, "Pushing"), 1):
             key, path = each.key(task), f"{remote.path}/examples"
             if key not in examples:
-                examples[key] = remote.client.post(path, text=task.text, meta=meta(each, task))
+                posted = remote.client.post(path, text=task.text, meta=meta(each, task))
+                examples[key] = posted | {"spans": []}  # which saves asking
             _complete(
                 remote,
                 examples[key],
@@ -74,9 +75,9 @@ def _complete(
         for s in to_utf16(task.text, spans)
         if s.label in label_ids
     ]
-    present = (
-        {mark[:2] for mark in stored_marks(remote.client.get(f"{path}/spans"))} if marks else ()
-    )
+    if marks and "spans" not in example:
+        example["spans"] = remote.client.get(f"{path}/spans")
+    present = {mark[:2] for mark in stored_marks(example.get("spans", []))}
     for start, end, label in marks:
         if (start, end) not in present:
             remote.client.post(f"{path}/spans", start_offset=start, end_offset=end, label=label)

@@ -85,6 +85,10 @@ class Remote:
         """All its examples, in the order of its pages."""
         return self.client.pages(f"{self.path}/examples")
 
+    def count_unconfirmed(self) -> int:
+        """How many of them nobody has confirmed."""
+        return self.client.get(f"{self.path}/examples", confirmed=False, limit=1)["count"]
+
     def count_pull(self) -> None:
         """Leave a mark that a backup from before this moment lacks."""
         pulls = self.link.pulls + 1
