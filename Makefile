@@ -15,7 +15,7 @@ demo: install
 	$(BIN)/python -m spacy project run demo
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-install: install
 	$(BIN)/pytest -m install

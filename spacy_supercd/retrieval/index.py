@@ -62,5 +62,6 @@ def _search_compressed(stored: bytes, queries: NDArray, depth: int) -> tuple[NDA
     import faiss
 
     view = numpy.frombuffer(stored, "uint8")
-    index = faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(view), len(view)))
+    reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(view), len(view))  # type: ignore[attr-defined]
+    index = faiss.read_index(reader)
     return index.search(queries, min(depth, index.ntotal))

@@ -72,7 +72,7 @@ def test_a_story_of_second_thoughts(folder, sample, gold, ask, answer, tmp_path)
     bad = project.rounds()[3]
     for task in bad.tasks:
         spans = [
-            CharSpan(token.idx, token.idx + len(token), "PEAK")
+            CharSpan(token.idx, token.idx + len(token), "SCHOOL")
             for token in project.reader.make_doc(task.text)
         ]
         task.record(Answer(spans=spans, annotated_for=project.labels(), annotator="terminal"))
