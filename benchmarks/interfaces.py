@@ -80,11 +80,11 @@ def time_watch(folder: Path) -> None:
 
 
 def main() -> None:
-    """The pool's vectors are synthetic, made from those of 5,000 real sentences."""
+    """The pool's vectors are synthetic, made from those of 3,000 real sentences."""
     bench = Bench(__doc__)
-    texts = real_texts(bench)[:5000]
+    texts = real_texts(bench)[:3000]
     real, folder = (
-        make_project(bench, "real-5000", texts),
+        make_project(bench, "real-3000", texts),
         make_project(bench, "loop", numbered(texts, POOL)),
     )
     measure(*SUPERCD, "index", cwd=real)

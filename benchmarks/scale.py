@@ -17,7 +17,7 @@ from spacy_supercd.retrieval.index import search_exactly
 from spacy_supercd.retrieval.pool import ENCODED
 from spacy_supercd.retrieval.search import probes
 
-REAL = (5000, 50_000)  # sentences
+REAL = (3000, 30_000)  # sentences
 HUGE = 1_000_000
 TOP = 100
 

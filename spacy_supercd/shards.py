@@ -46,6 +46,12 @@ def _run_on_ray(work: Callable[[S], R], shards: Iterable[S], address: str) -> It
 
 
 def _connect(address: str) -> Any:
+    from thinc.api import get_current_ops
+
+    if address == "local":  # Ray would start a cluster that listens to the whole network
+        raise SupercdError("Name a running Ray cluster. Without one, all cores are used already.")
+    if get_current_ops().device_type != "cpu":
+        raise SupercdError("Ray's workers use CPUs. Choose either Ray or a GPU.")
     try:
         import ray
     except ImportError:

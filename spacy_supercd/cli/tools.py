@@ -60,7 +60,7 @@ def predict(
     from ..project.folder import Project
     from ..project.pipelines import load_pipeline, use_gpu
 
-    if model:
+    if model and not Project.is_at(Path()):
         use_gpu(gpu_id)
         nlp, columns = load_pipeline(model), Columns(text_column or "text", id_column or "")
         typer.echo(predicting.predict(nlp, [texts], output, columns, nested=nested, ray=ray))
@@ -68,7 +68,7 @@ def predict(
         project = Project(
             Path(), text_column=text_column, id_column=id_column, gpu_id=gpu_id, ray=ray
         )
-        typer.echo(predicting.predict_in(project, texts, output, nested=nested))
+        typer.echo(predicting.predict_in(project, texts, output, model, nested=nested))
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})

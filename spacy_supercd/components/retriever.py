@@ -35,7 +35,7 @@ from .span_ner import SpanNER
 
 PoolLike = Iterable[str | Doc] | Pool | str | Path
 
-SAMPLED = "Choosing from a random %s of %s sentences. `retriever.index` encodes them all."
+SAMPLED = "Choosing from a random %s of the sentences. `retriever.index` encodes them all."
 
 logger = logging.getLogger("spacy_supercd")
 
@@ -98,8 +98,8 @@ class SuperpositionRetriever(Pipe):
             return Pool.open(Path(pool), self.nlp, self.encoder)
         if isinstance(pool, Pool):
             return pool
-        if (made := self.index(pool, sample=True)).indexed < len(made):
-            logger.warning(SAMPLED, f"{made.indexed:,}", f"{len(made):,}")
+        if (made := self.index(pool, sample=True)).share < 1:
+            logger.warning(SAMPLED, f"{made.indexed:,}")
         return made
 
     def select(

@@ -9,7 +9,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
-import numpy
 import srsly
 import torch
 from spacy.language import Language
@@ -21,18 +20,18 @@ from spacy.vocab import Vocab
 from thinc.api import Optimizer, set_dropout_rate, torch2xp, xp2torch
 from thinc.types import Floats3d
 
-from ..corpus.gold import annotated_labels, gold_spans, unknown_tokens
 from ..errors import SupercdError, too_new
 from ..models.bsr import BSR, Sample, add_type, get_span_model, listens
 from ..models.encoder import loading_weights
 from ..models.layout import Layout
-from ..models.loss import Targets, span_loss
+from ..models.loss import span_loss
 from ..models.passages import BATCH, batch_passages
 from ..models.span_model import WIDTHS, SpanModel
 from ..models.threads import one_thread, share_cores
 from ..models.type_model import spell_label
 from . import census
 from .decoding import Candidate, flat, nested
+from .examples import aligned_gold, build_targets, cut_long
 
 FORMAT = 1  # of a saved component
 DOUBT = 0.05  # the least probability at which a span is worth a second look
@@ -117,9 +116,9 @@ class SpanNER(TrainablePipe):
         validate_get_examples(get_examples, "SpanNER.initialize")
         added = () if self.is_initialized else self.labels
         widths, keys, firsts = defaultdict[str, list[int]](list), set[str](), {}
-        for number, example in enumerate(get_examples()):
+        for number, example in enumerate(self._short(get_examples())):
             keys.update(example.reference.spans)
-            for span in self._gold(example):
+            for span in aligned_gold(example, self.key):
                 widths[span.label_].append(len(span))
                 if len(widths[span.label_]) <= SAMPLE_SHOTS:
                     firsts[number] = example
@@ -131,11 +130,15 @@ class SpanNER(TrainablePipe):
             )
         max_width = census.max_width(widths)
         rest = (
-            each for n, each in enumerate(get_examples()) if n not in firsts and each.text.strip()
+            each
+            for n, each in enumerate(self._short(get_examples()))
+            if n not in firsts and each.text.strip()
         )
         sample = next(iter(minibatch_by_words(chain(firsts.values(), rest), SAMPLE_TOKENS)))
         layout = Layout([example.predicted for example in sample])
-        first = Sample(self._targets(sample, layout, labels, max_width), self._names(labels))
+        first = Sample(
+            build_targets(sample, layout, labels, max_width, self.key), self._names(labels)
+        )
         self.model.initialize(X=(layout, max_width), Y=first)  # type: ignore[arg-type]
         self.cfg.update(
             labels=labels, max_width=max_width, leniency=census.leniency(widths, labels)
@@ -183,30 +186,18 @@ class SpanNER(TrainablePipe):
         losses.setdefault(self.name, 0.0)
         examples = list(examples)
         validate_examples(examples, "SpanNER.update")
-        layout = Layout([example.predicted for example in examples])
-        if len(layout):
-            set_dropout_rate(self.model, drop)
-            # A component that was sourced from another pipeline is never initialised.
-            gold = [span for example in examples for span in self._gold(example)]
-            for label in sorted({span.label_ for span in gold}):
-                self.add_label(label)
-            widest = max(map(len, gold), default=0)
-            self.cfg["max_width"] = max(self.cfg["max_width"], widest)
-            # Time goes with width, and spans much wider than a batch's own teach little.
-            width = min(max(WIDTHS, 2 * widest), self.cfg["max_width"])
-            logits, backprop = self.model.begin_update((layout, width))
-            loss, d_logits = self.get_loss(examples, logits)
-            backprop(d_logits)
-            losses[self.name] += loss
-            if sgd is not None:
-                self.finish_update(sgd)
+        set_dropout_rate(self.model, drop)
+        batches = minibatch_by_words(self._short(examples), BATCH)
+        losses[self.name] += sum(map(self._learn, [examples] if listens(self.model) else batches))
+        if sgd is not None:
+            self.finish_update(sgd)
         return losses
 
     def get_loss(self, examples: Iterable[Example], scores: Floats3d) -> tuple[float, Floats3d]:
         """The loss per word, and its gradient with respect to the model's output."""
         examples = list(examples)
         layout = Layout([example.predicted for example in examples])
-        targets = self._targets(examples, layout, self.labels, scores.shape[1])
+        targets = build_targets(examples, layout, self.labels, scores.shape[1], self.key)
         logits = xp2torch(scores, requires_grad=True)
         loss = span_loss(logits[..., 0], logits[..., 1:], targets) / len(logits)
         return loss.item(), torch2xp(torch.autograd.grad(loss, logits)[0])  # type: ignore[return-value]
@@ -247,20 +238,22 @@ class SpanNER(TrainablePipe):
                 for (row, column), number, score in zip(*(k.tolist() for k in kept), strict=True)
             ]
 
-    def _targets(
-        self, examples: Sequence[Example], layout: Layout, labels: Sequence[str], max_width: int
-    ) -> Targets:
-        gold = [self._gold(example) for example in examples]
-        if unknown := {span.label_ for spans in gold for span in spans} - set(labels):
-            raise SupercdError(f"{self.name}'s labels are {labels}, without {sorted(unknown)}.")
-        known = [annotated_labels(each.reference, labels, self.key) for each in examples]
-        targets = Targets.build(layout, labels, max_width, gold, known)
-        for doc, example in enumerate(examples):
-            unseen = _project(unknown_tokens(example.reference, self.key), example)
-            for row, column in layout.places(unseen, doc).tolist():
-                for word in range(row, row + column + 1):
-                    targets.ignore(word)
-        return targets
+    def _learn(self, examples: list[Example]) -> float:
+        """Add a batch's gradients, and return its loss."""
+        if not len(layout := Layout([example.predicted for example in examples])):
+            return 0.0
+        # A component that was sourced from another pipeline is never initialised.
+        gold = [span for example in examples for span in aligned_gold(example, self.key)]
+        for label in sorted({span.label_ for span in gold}):
+            self.add_label(label)
+        widest = max(map(len, gold), default=0)
+        self.cfg["max_width"] = max(self.cfg["max_width"], widest)
+        # Time goes with width, and spans much wider than a batch's own teach little.
+        width = min(max(WIDTHS, 2 * widest), self.cfg["max_width"])
+        logits, backprop = self.model.begin_update((layout, width))
+        loss, d_logits = self.get_loss(examples, logits)
+        backprop(d_logits)
+        return loss
 
     def _names(self, labels: Sequence[str]) -> list[list[list[str]]]:
         """The words of each label's name, and of its description if it has one."""
@@ -269,17 +262,6 @@ class SpanNER(TrainablePipe):
         texts = ([spell_label(each), self.descriptions.get(each, "").split()] for each in labels)
         return [[words for words in each if words] for each in texts]
 
-    def _gold(self, example: Example) -> list[Span]:
-        return _project(gold_spans(example.reference, self.key), example)
-
-
-def _project(spans: list[Span], example: Example) -> list[Span]:
-    """Move gold spans onto the predicted Doc. One that cuts a token grows; spaCy would drop it."""
-    if numpy.array_equal(example.predicted.to_array("ORTH"), example.reference.to_array("ORTH")):
-        return spans  # aligning is slow
-    aligned = ((example.alignment.y2x[span.start : span.end], span.label_) for span in spans)
-    return [
-        Span(example.predicted, tokens.min(), tokens.max() + 1, label)
-        for tokens, label in aligned
-        if tokens.size
-    ]
+    def _short(self, examples: Iterable[Example]) -> Iterable[Example]:
+        """A listener's vectors are those of whole Docs."""
+        return examples if listens(self.model) else cut_long(examples, self.key)

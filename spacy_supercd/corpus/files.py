@@ -60,10 +60,10 @@ class File:
         with _unpacking(self.where), self.opener() as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
 
-    def lines(self) -> Iterator[Line]:
-        """Every line. Any kind of line break reads as one character."""
+    def lines(self, *, exact: bool = False) -> Iterator[Line]:
+        """Every line. Unless `exact`, any kind of line break reads as one character."""
         with self.open() as stream:
-            file = io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape")
+            file = io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape", "" if exact else None)
             for number in count(1):
                 if not (text := file.readline(MAX_LINE + 1)):
                     return

@@ -44,7 +44,7 @@ def forget_words(nlp: Language) -> Language:
     twin.vocab = _wordless(nlp.vocab)
     labels = (label for _, pipe in nlp.components for label in getattr(pipe, "labels", ()))
     keys = (nlp.vocab.strings[key] for key in nlp.vocab.vectors.keys() if key in nlp.vocab.strings)  # noqa: SIM118
-    for string in (*labels, *keys):
+    for string in (each for each in (*labels, *keys) if isinstance(each, str)):
         twin.vocab.strings.add(string)
     return twin
 

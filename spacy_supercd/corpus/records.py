@@ -84,6 +84,11 @@ def char_spans(spans: Iterable[Span]) -> list[CharSpan]:
     return [CharSpan(span.start_char, span.end_char, span.label_) for span in spans]
 
 
+def annotated(records: Iterable[Record]) -> list[Record]:
+    """Those that somebody looked at, and did not turn down."""
+    return [record for record in records if record.spans is not None]
+
+
 def marked_labels(records: Iterable[Record]) -> list[str]:
     """The labels that have at least one span, sorted."""
     return sorted({span.label for record in records for span in record.spans or []})

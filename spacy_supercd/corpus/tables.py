@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, tee
 
 from ..errors import SupercdError
 from .files import MAX_LINE, File
@@ -29,26 +29,33 @@ def read_table(file: File, columns: Columns, *, raw: bool) -> Iterator[Record]:
     """Read the rows below the one that names the text column; if `raw`, also those with no text."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     skipped, separator, header = _find_header(file, columns)
-    lines = (line.text for line in islice(file.lines(), skipped, None))
-    rows, number = (
-        csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True),
-        skipped + 1,
-    )
+    # Offsets in raw text must hold in the cell as other programs read it.
+    lines, copies = tee(line.text for line in islice(file.lines(exact=raw), skipped, None))
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    number, column = skipped + 1, header.index(columns.text)
     try:
         for row in rows:
+            own = list(islice(copies, skipped + rows.line_num + 1 - number))
             if any(cell.strip() for cell in row[len(header) :]):
                 raise csv.Error(f"{len(row)} fields under a header of {len(header)}")
             cells = dict(zip(header, chain(row, [""] * len(header)), strict=False))
             content = "".join(row) if raw else cells[columns.text]
             if content.strip() and _names(row) != header:  # joined files repeat it
                 name = cells.get(columns.id or "id", "").strip() or f"{file.name}:{number}"
-                yield Record(cells[columns.text], file.origin(number), places=[Place(name)])
+                place = Place(name, _indent(own, separator, column, cells[columns.text]))
+                yield Record(cells[columns.text], file.origin(number), places=[place])
             number = skipped + rows.line_num + 1
     except csv.Error as error:
         raise SupercdError(
             f"{file.origin(number)}: cannot read the row ({error}). A text that holds the "
             'separator or a " must stand in quotes, with each " in it doubled.'
         ) from None
+
+
+def _indent(lines: list[str], separator: str, column: int, text: str) -> int:
+    """The spaces before a row's text, which we pass over and a strict reader counts."""
+    cell = "".join(next(csv.reader(lines, delimiter=separator))[column : column + 1])
+    return len(cell) - len(text) if cell.lstrip(" ") == text else 0
 
 
 def _find_header(file: File, columns: Columns) -> tuple[int, str, list[str]]:

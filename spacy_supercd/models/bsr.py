@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, cast
 
 import srsly
 import torch
 from safetensors.torch import load, save
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
-from thinc.api import Model, PyTorchWrapper_v3, get_torch_default_device, xp2torch
+from thinc.api import Model, PyTorchShim, PyTorchWrapper_v3, get_torch_default_device, xp2torch
 from thinc.types import Floats2d, Floats3d
 from torch import Tensor
 
@@ -98,7 +98,13 @@ def _forward(model: BSR, X: tuple[Layout, int], is_train: bool) -> tuple[Floats3
     words, backprop_words = _word_vectors(model, layout, is_train)
     # Thinc asks for the gradient of an array but not of a tensor, and a frozen layer needs none.
     frozen = is_frozen(model.layers[0])
-    inputs = (xp2torch(words) if frozen else words, layout.lengths, max_width)
+    inputs = (
+        xp2torch(words, device=cast(PyTorchShim, model.layers[1].shims[0]).device)
+        if frozen
+        else words,
+        layout.lengths,
+        max_width,
+    )
     logits, backprop_head = model.layers[1](inputs, is_train)
     if frozen:
         return logits, backprop_head

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, cast, get_args
@@ -13,13 +13,16 @@ import torch
 from spacy.tokens import Doc
 from thinc.api import Model, get_torch_default_device
 from thinc.types import Floats2d
+from torch.overrides import TorchFunctionMode
 
 from ..errors import SupercdError
 from .layout import Layout
+from .threads import exclusive, own_randomness
 from .transformer import Precision, Transformer
 
 Encoder = Model[list[Doc], list[Floats2d]]
 
+FROM_CONFIG = {"starter", "sizes", "name", "layers"}  # attrs, which Thinc saves all the same
 CACHE_TOKENS = 600_000  # 1.8 GB at 768 floats each
 
 
@@ -71,7 +74,7 @@ def build_encoder(name: str, layers: int = 8) -> Encoder:
         init=_init,
         layers=[TransformerModel(name, get_spans=list)],  # it only holds and saves the weights
         dims={"nO": None},
-        attrs={"name": name, "layers": layers, "source": None, "runtime": Runtime()},
+        attrs={"name": name, "layers": layers, "source": None, "dtype": None, "runtime": Runtime()},
     )
 
 
@@ -79,7 +82,7 @@ def load_transformer(encoder: Encoder, source: str, load: Callable[[], Transform
     """Give the layer the weights that `source` names, unless it has them."""
     if encoder.attrs["source"] != source:
         if (transformer := _running.get(_identity(encoder, source))) is None:
-            with torch.random.fork_rng():  # loading draws numbers, and happens in only some fits
+            with own_randomness():  # loading draws numbers, and happens in only some fits
                 transformer = load().for_inference(encoder.attrs["runtime"].precision)
         _hold(encoder, source, transformer)
 
@@ -89,23 +92,40 @@ def replace_weights(encoder: Encoder, tuned: Transformer) -> None:
     _hold(encoder, f"tuned {uuid4()}", tuned.for_inference(encoder.attrs["runtime"].precision))
 
 
+def get_transformer(encoder: Encoder) -> Transformer:
+    """The layer's tokenizer and network, ready to run."""
+    holder, runtime = cast(Any, encoder.layers[0]), encoder.attrs["runtime"]
+    with exclusive:
+        if not runtime.transformer or runtime.transformer.network is not holder.transformer:
+            loaded = Transformer(holder.tokenizer, holder.transformer)  # Thinc has read it
+            loaded.for_inference(runtime.precision)
+            source, saved_in = encoder.attrs["source"], encoder.attrs["dtype"]
+            is_rounded = saved_in not in (str(torch.float32), str(loaded.network.dtype))
+            _hold(encoder, f"{source} via {saved_in}" if is_rounded else source, loaded)
+    return runtime.transformer
+
+
 @contextmanager
 def loading_weights(model: Model) -> Iterator[None]:
-    """Let Thinc read a model's weights within this, and its encoders are then ready to run."""
-    from transformers.initialization import no_init_weights
-
-    with no_init_weights():  # spacy-transformers would spend a second on random ones first
+    """Let Thinc read a model within this. The config then wins over what was saved beside it."""
+    encoders = [layer for layer in model.walk() if is_frozen(layer)]
+    before = [(layer, dict(layer.attrs)) for layer in (model, *encoders)]
+    with _NoRandomWeights() if encoders else nullcontext():
         yield
-    for layer in filter(is_frozen, model.walk()):
-        holder, runtime = cast(Any, layer.layers[0]), layer.attrs["runtime"]
-        if holder.transformer is not None:
-            loaded = Transformer(holder.tokenizer, holder.transformer)
-            _hold(layer, layer.attrs["source"], loaded.for_inference(runtime.precision))
+    for layer, attrs in before:
+        layer.attrs.update({name: attrs[name] for name in attrs.keys() & FROM_CONFIG})
+    for layer in encoders:
+        if layer.attrs["source"]:
+            get_transformer(layer)  # now, or saving again would take twice the room
 
 
-def get_transformer(encoder: Encoder) -> Transformer:
-    """The layer's tokenizer and network."""
-    return encoder.attrs["runtime"].transformer
+class _NoRandomWeights(TorchFunctionMode):
+    """spacy-transformers would spend a second on them. This holds in one thread alone."""
+
+    def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function.__name__ in ("normal_", "uniform_", "kaiming_uniform_"):
+            return args[0] if args else kwargs["tensor"]
+        return function(*args, **kwargs or {})
 
 
 def set_precision(model: Model, precision: str) -> None:
@@ -137,11 +157,12 @@ def _hold(encoder: Encoder, source: str, transformer: Transformer) -> None:
 
     holder, runtime = encoder.layers[0], encoder.attrs["runtime"]
     holder.attrs["has_transformer"] = False
+    holder.set_dim("nO", transformer.width, force=True)
     holder.attrs["set_transformer"](
         holder, HFObjects(transformer.tokenizer, transformer.network, b"")
     )
     encoder.set_dim("nO", transformer.width, force=True)
-    encoder.attrs["source"] = source
+    encoder.attrs.update(source=source, dtype=str(transformer.network.dtype))
     runtime.transformer, runtime.cache = transformer, FeatureCache()
     _running[_identity(encoder, source)] = transformer
 

@@ -8,6 +8,7 @@ from spacy.tokens import Doc
 from ..corpus.gold import bare_copy
 from ..corpus.sentences import split_sentences
 from .layout import Layout
+from .memory import release_memory
 from .transformer import batch_by_length
 
 PASSAGE = 1536  # tokens
@@ -32,6 +33,7 @@ def batch_passages(
         chosen = [passages[i] for i in batch]
         if len(layout := Layout([_text(docs[each.doc], each.read) for each in chosen])):
             yield chosen, layout
+            release_memory()
 
 
 def _cut(number: int, doc: Doc, whole: bool) -> Iterator[Passage]:

@@ -1,18 +1,26 @@
-"""Keep PyTorch's threads out of the way."""
+"""What PyTorch and the encoders share within a process: threads, a lock and random numbers."""
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import partial
 from multiprocessing import parent_process
+from threading import RLock
 
 import torch
+from thinc.api import get_torch_default_device
 
-# A forked worker, as of `nlp.pipe(n_process=2)`, would wait for ever on its parent's threads.
+exclusive = RLock()  # for changes to an encoder or its tokenizer, which threads share
+
 if hasattr(os, "register_at_fork"):
+    # A forked worker, as of `nlp.pipe(n_process=2)`, would wait for ever on its parent's threads.
     os.register_at_fork(after_in_child=partial(torch.set_num_threads, 1))
-
+    os.register_at_fork(
+        before=exclusive.acquire,
+        after_in_parent=exclusive.release,
+        after_in_child=exclusive.release,
+    )
 
 _set_aside: ContextVar[int] = ContextVar("threads", default=0)
 
@@ -41,3 +49,9 @@ def one_thread(wanted: bool = True) -> Iterator[None]:
     finally:
         torch.set_num_threads(threads)
         _set_aside.reset(token)
+
+
+def own_randomness() -> AbstractContextManager:
+    """Numbers that are drawn within leave PyTorch's state as it was. No idle GPU is woken."""
+    device = get_torch_default_device()
+    return torch.random.fork_rng([device] if device.type == "cuda" else [])

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import groupby
-from threading import Lock
+from itertools import chain, groupby
 from typing import Any, Literal
 
 import numpy
@@ -18,15 +17,15 @@ from torch.nn.utils.rnn import pad_sequence
 from ..errors import SupercdError
 from .int8 import Int8Layers, supports_int8
 from .pieces import cut_windows
+from .threads import exclusive
 
 Precision = Literal["auto", "int8", "bfloat16", "float32"]
 
 BATCH = 1024  # word pieces
 INT8_BATCH = 256  # as many as stay in a core's cache
+AT_ONCE = 128  # of those batches, which threads share out
 GPU_BATCH = 16384
 PROBE = "On Monday, Ada's firm (est. 1843) sent 25 engines to Oslo: was that wise? i think so."
-
-_tokenising = Lock()  # a call changes the tokenizer's settings
 
 
 @dataclass
@@ -94,11 +93,15 @@ class Transformer:
         counts = torch.zeros(len(sums), device=device)
         if not sentences:
             return sums
-        with _tokenising:
+        with exclusive:  # a call changes the tokenizer's settings
             windows = cut_windows(self.tokenizer, [[word.text for word in s] for s in sentences])
         batches = list(self._batches([len(window.ids) for window in windows]))
         ids = ([torch.tensor(windows[i].ids) for i in batch] for batch in batches)
-        outputs = self.int8([*map(torch.stack, ids)]) if self.int8 else map(self._run, ids)
+        outputs: Iterator[Tensor]
+        if self.int8:
+            outputs = chain.from_iterable(map(self.int8, minibatch(map(torch.stack, ids), AT_ONCE)))
+        else:
+            outputs = map(self._run, ids)
         for states, batch in zip(outputs, batches, strict=True):
             rows = [n * states.shape[1] + windows[i].pieces for n, i in enumerate(batch)]
             words = torch.as_tensor(numpy.concatenate([windows[i].words for i in batch])).to(device)

@@ -38,15 +38,18 @@ def index(project: Project, *, everything: bool = False) -> str:
     except Busy:
         if everything or not (pool := open_pool(project)).indexed:
             raise
-        return f"Indexing goes on elsewhere. Rounds pick from the {pool.indexed:,} that are done."
+        return (
+            "Indexing goes on elsewhere, and any change to the texts waits until it ends. "
+            f"Rounds pick from the {pool.indexed:,} that are done."
+        )
     if not (size := len(pool)):
         path = project.folder / project.settings.texts
         raise SupercdError(f"{path}: no text. Put your raw text there, such as .txt or .csv files.")
-    holds = f"The pool holds {count(size, unit)}."
-    if (indexed := pool.indexed) == size:
-        return holds
+    if (share := pool.share) == 1:
+        return f"The pool holds {count(size, unit)}."
     return (
-        f"{holds} So that you can start now, rounds pick from a random {indexed:,} of them. "
+        f"So that you can start now, the new text was sampled at random. Rounds pick from "
+        f"{count(pool.indexed, unit)}, about {share:.1%} of all. "
         "`supercd index --all` encodes the rest, and can run while you go on."
     )
 
@@ -65,6 +68,8 @@ def retrieve(project: Project) -> str:
     used += [task.text for each in rounds for task in each.tasks]
     is_test = project.settings.purpose == "test"
     tasks = _draw(project, pool, used) if is_test else _pick(project, ledger, pool, used)
+    if not tasks and pool.share < 1:
+        return "No encoded text is left to pick. `supercd index --all` encodes the rest."
     if not tasks:
         return f"Every text of the pool has been used. Add more to {project.settings.texts}."
     project.pin_seeds()
@@ -88,10 +93,11 @@ def _describe(new: Round) -> str:
 
 def _draw(project: Project, pool: Pool, used: list[str]) -> list[Task]:
     """At random and with no suggestions, so that the scores are those of real traffic."""
-    seen, excerpt = Seen.of(used, project.reader), pool.excerpt(seed=len(used))
-    drawn = (excerpt.sentences[number] for number in excerpt.shuffled(seed=len(used)))
-    new = islice((each for each in drawn if seen.admit(each.text)), project.settings.budget)
-    return [Task(text=s.text, places=s.places, reason=FOR_TESTING, test=True) for s in new]
+    seen = Seen.of(used, project.reader)
+    new = islice(filter(seen.admit, (text for _, text in pool.texts())), project.settings.budget)
+    return [
+        Task(text=each, places=pool.places(each), reason=FOR_TESTING, test=True) for each in new
+    ]
 
 
 def _pick(project: Project, ledger: Ledger, pool: Pool, used: list[str]) -> list[Task]:
@@ -106,7 +112,9 @@ def _pick(project: Project, ledger: Ledger, pool: Pool, used: list[str]) -> list
         if absent := [term for term in listed if not found[label, term]]:
             logger.warning("No text has these terms of %s: %s", label, printable(", ".join(absent)))
     share = -(-budget * len(cold) // max(len(cold) + len(warm), 1))
-    picks = pick_by_terms(sentences, found, Seen.of(used, project.reader), share) if cold else []
+    picks = (
+        pick_by_terms(pool, sentences, found, Seen.of(used, project.reader), share) if cold else []
+    )
     if not picks and not (warm and docs):
         raise SupercdError("No unused text has any of the terms. List others in assets/terms.txt.")
     tasks = [_task(pick, None) for pick in picks]

@@ -6,7 +6,7 @@ from pathlib import Path
 from ..annotation.ledger import Ledger
 from ..corpus.checking import Findings, check_records
 from ..corpus.readers import Spellings, read_records
-from ..corpus.records import Record
+from ..corpus.records import Record, annotated
 from ..corpus.writers import write_records
 from ..errors import SupercdError
 from ..util import count
@@ -47,8 +47,7 @@ def export(project: Project, path: Path, *, test: bool = False) -> str:
         replace(each, labels=None)
         if path.suffix == ".spacy" and labels <= {*(each.labels or [])}
         else each
-        for each in (ledger.test if test else ledger.train)
-        if each.spans is not None
+        for each in annotated(ledger.test if test else ledger.train)
     ]
     write_records(path, records, project.reader)
     others = "" if test or not ledger.test else " The test set is apart: add --test for it."

@@ -21,7 +21,7 @@ from ..corpus.gold import declare_labels
 from ..corpus.inline import SILENT
 from ..corpus.private import private
 from ..corpus.readers import SUFFIXES, read_raw, read_records, require_annotation
-from ..corpus.records import Record, marked_labels, text_key
+from ..corpus.records import Record, annotated, marked_labels, text_key
 from ..corpus.tables import Columns
 from ..corpus.terms import Terms, read_terms
 from ..errors import Busy, SupercdError
@@ -50,6 +50,11 @@ class Project:
         self.pipelines = Pipelines(folder, self.settings.base)
         self.models = Models(folder / "training", self.pipelines)
         self.columns = Columns(self.settings.text_column, self.settings.id_column)
+
+    @staticmethod
+    def is_at(folder: Path) -> bool:
+        """Other spaCy projects have a project.yml too."""
+        return (path := folder / "project.yml").exists() and b"spacy_supercd" in path.read_bytes()
 
     @contextmanager
     def locked(self) -> Iterator["Project"]:
@@ -160,7 +165,7 @@ class Project:
 
     def examples(self, ledger: Ledger | None = None) -> list[Doc]:
         """The texts to learn from, or nothing while none of them has a span."""
-        records = [each for each in (ledger or self.ledger()).train if each.spans is not None]
+        records = annotated((ledger or self.ledger()).train)
         return self.docs(records) if marked_labels(records) else []
 
     def docs(self, records: list[Record]) -> list[Doc]:

@@ -3,7 +3,7 @@
 from pydantic import BaseModel, RootModel
 from spacy.tokens import Doc
 
-from ..corpus.records import CharSpan, char_spans, text_key
+from ..corpus.records import CharSpan, annotated, char_spans, text_key
 from ..models.encoder import reuse_features
 from ..report.scores import Scores, score
 from ..retrieval.judgement import Judgement
@@ -29,7 +29,7 @@ class HeldOut(BaseModel):
 
 def test_scores(project: Project) -> list[tuple[Kept, Scores]]:
     """Each model's scores on today's test set, unless it learnt from one of those texts."""
-    docs = project.docs([record for record in project.ledger().test if record.spans is not None])
+    docs = project.docs(annotated(project.ledger().test))
     models, decisions, scored = project.models, project.decisions(), []
     keys = {text_key(doc.text) for doc in docs}
     fair = [kept for kept in models.history() if docs and keys.isdisjoint(kept.learnt)]

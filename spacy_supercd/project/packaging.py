@@ -42,7 +42,7 @@ def package(project: Project, *, allow_worse: bool = False) -> str:
     if not allow_worse:
         _refuse_if_worse(project, kept)
     packages.mkdir(exist_ok=True)
-    logger.info("Building the wheel, which takes about a minute")
+    logger.info("Building the wheel, which takes up to a minute")
     with tempfile.TemporaryDirectory(dir=packages.absolute()) as scratch:
         wheel = _build(_assemble(project, Path(scratch)), Path(scratch, "source"), name, version)
         write_atomically(packages / "built.json", built.model_dump_json(indent=1))
@@ -104,7 +104,9 @@ def _build(pipeline: Path, folder: Path, name: str, version: str) -> Path:
     (source,) = folder.iterdir()
     # spaCy's own build step needs the network, and prints every file.
     command = [sys.executable, "-m", "build", "--wheel", "--no-isolation"]
-    built = subprocess.run(command, cwd=source, capture_output=True, text=True)
+    built = subprocess.run(
+        command, cwd=source, capture_output=True, encoding="utf-8", errors="replace"
+    )
     if built.returncode:
         raise SupercdError(f"Could not build the wheel:\n{built.stderr}")
     (wheel,) = source.glob("dist/*.whl")

@@ -17,14 +17,21 @@ from ..errors import SupercdError
 from ..shards import cut_shards, run_shards
 from ..util import count, progress, replacing
 from .folder import Project
+from .pipelines import load_pipeline
 
 
-def predict_in(project: Project, texts: Path, output: Path, *, nested: bool) -> str:
-    """With the project's pipeline and settings."""
+def predict_in(
+    project: Project, texts: Path, output: Path, model: str | None = None, *, nested: bool
+) -> str:
+    """With the project's settings, and by default its pipeline."""
     project.check_output(output)
-    with project.locked():  # only while loading, as a `train` replaces the folder
-        nlp = project.models.load()
-    paths, ray = project.paths(str(texts)), project.settings.ray
+    if model:
+        nlp = load_pipeline(model)
+    else:
+        with project.locked():  # only while loading, as a `train` replaces the folder
+            nlp = project.models.load()
+    setting, ray = project.settings.texts, project.settings.ray
+    paths = project.paths(setting) if texts == Path(setting) else [texts]
     return predict(nlp, paths, output, project.columns, nested=nested, ray=ray)
 
 
@@ -43,6 +50,9 @@ def predict(
         raise SupercdError(f"{output}: that is among the texts to read. Write somewhere else.")
     total = blank = characters = 0
     for record in progress(_read(texts, columns), "Checking"):  # so no bad line costs hours
+        if record.words or len(record.text) > nlp.max_length:
+            with nlp.memory_zone():
+                make_doc(record, nlp)
         total, blank = total + 1, blank + (not record.text.strip())
         if (characters := characters + len(record.text)) > MAX_DOCBIN and is_docbin:
             raise SupercdError(f"A DocBin takes up to {MAX_DOCBIN:,} characters. Write .jsonl.")

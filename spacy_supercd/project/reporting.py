@@ -7,6 +7,7 @@ from spacy.tokens import Doc
 
 from ..corpus.checking import check_records
 from ..corpus.readers import Spellings
+from ..corpus.records import annotated
 from ..errors import SupercdError
 from ..report.advice import Advice, advise
 from ..report.mistakes import likely_mistakes
@@ -97,9 +98,8 @@ def report(project: Project) -> str:
         ]
         page.curve_note = SUGGESTED
     if docs := project.examples(ledger):
-        records = [record for record in ledger.train if record.spans is not None]
         held_out = held_out_judgements(project, docs, data_hash(project, docs))
-        page.mistakes = likely_mistakes(records, docs, held_out)
+        page.mistakes = likely_mistakes(annotated(ledger.train), docs, held_out)
         if not tested:
             page.scores = score((each.suggestions for each in held_out), docs)
             page.scores_note = CROSS_VALIDATED

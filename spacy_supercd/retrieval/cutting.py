@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from heapq import heappop, heappush
+from itertools import accumulate
 from typing import NamedTuple, get_args
 from uuid import uuid4
 
@@ -14,31 +16,62 @@ from ..corpus.records import Place, Record, text_key
 from ..corpus.units import Unit, cut_units
 from ..errors import SupercdError
 from ..util import digest, progress
-from .store import Store
+from .store import Store, as_number
 
 VOCAB_TOKENS = 500_000  # a vocab keeps every word that it sees, so it is replaced after so many
+
+
+SAMPLE_CHARACTERS = 8_000_000  # so many are cut in under a minute
+
+Text = str | Doc | Record
 
 
 class Source(NamedTuple):
     """Some texts, such as a file's. They are read only if the pool has none with this stamp."""
 
-    texts: Iterable[str | Doc | Record]
+    texts: Iterable[Text]
     stamp: str | None = None
 
 
-def cut_sources(store: Store, sources: Iterable[Source], nlp: Language, unit: Unit) -> None:
-    """Make the pool's sentences those of these sources. Until the end, the earlier ones stay."""
+def cut_sources(
+    store: Store, sources: Iterable[Source], nlp: Language, unit: Unit, *, sample: bool
+) -> None:
+    """Make the pool's sentences those of these sources. Until the end, the earlier ones stay.
+
+    With `sample`, a great deal of new text is read, but only some of it is cut.
+    """
     if unit not in get_args(Unit):
         raise SupercdError(f"unit must be one of {get_args(Unit)}, not {unit!r}")
-    cutter, firsts, position = _Cutter(nlp, unit), dict[int, int](), 0
-    for source in progress(sources, "Reading files"):
-        stamp = f"{source.stamp or uuid4()} {unit}"
-        known = list(store.rows("SELECT source, texts FROM sources WHERE stamp = ?", stamp))
-        number, texts = known[0] if known else _add(store, stamp, source, cutter)
-        firsts.setdefault(number, position)
-        position += texts
+    stamped = {f"{source.stamp or uuid4()} {unit}": source.texts for source in sources}
+    query = "SELECT stamp, source FROM sources WHERE ? OR NOT skipped ORDER BY skipped DESC"
+    numbers, cutter = dict(store.rows(query, sample)), _Cutter(nlp, unit)
+    new = [stamp for stamp in stamped if stamp not in numbers]
+    texts = [stamped[stamp] for stamp in new]
+    for stamp, own in zip(
+        progress(new, "Cutting files"), _sample(texts) if sample else texts, strict=True
+    ):
+        numbers[stamp] = _add(store, stamp, own, cutter)
+    sizes = dict(store.rows("SELECT source, texts FROM sources"))
+    in_use = [numbers[stamp] for stamp in stamped]
+    firsts = dict(zip(in_use, accumulate(map(sizes.__getitem__, in_use), initial=0), strict=False))
     if firsts != dict(store.rows("SELECT source, first FROM sources")):
         _put_in_use(store, firsts)
+
+
+def _sample(sources: list[Iterable[Text]]) -> list[Iterable[Text | None]]:
+    """Each source's texts, with None for those that are left out. The least hashes stay."""
+    heap, sizes, characters = list[tuple](), [0] * len(sources), 0
+    numbered = ((n, text) for n, texts in enumerate(sources) for text in texts)
+    for n, text in progress(numbered, "Reading texts"):
+        content = text if isinstance(text, str) else text.text
+        heappush(heap, (-as_number(digest(content)), n, sizes[n], len(content), text))
+        sizes[n], characters = sizes[n] + 1, characters + len(content)
+        while characters > SAMPLE_CHARACTERS and len(heap) > 1:
+            characters -= heappop(heap)[3]
+    kept: list[dict[int, Text]] = [{} for _ in sources]
+    for _, n, number, _, text in heap:
+        kept[n][number] = text
+    return [map(own.get, range(size)) for own, size in zip(kept, sizes, strict=True)]
 
 
 class _Cutter:
@@ -46,7 +79,7 @@ class _Cutter:
         self.original, self.unit = nlp, unit
         self.nlp, self.tokens = nlp, VOCAB_TOKENS
 
-    def rows(self, text: str | Doc | Record) -> Iterator[tuple]:
+    def rows(self, text: Text) -> Iterator[tuple]:
         """Each unit's start, key, id, text and places."""
         doc = text if isinstance(text, Doc) else self._tokenise(text)
         places = [Place(**place) for place in doc.user_data.get("places", [])]
@@ -54,7 +87,7 @@ class _Cutter:
             stripped = (spelt := span.text).strip()  # a given token may start or end with a space
             start = span.start_char + spelt.index(stripped)
             own = json.dumps([(place.id, place.start + start, place.exact) for place in places])
-            yield start, _number(text_key(stripped)), _number(digest(stripped)), stripped, own
+            yield start, as_number(text_key(stripped)), as_number(digest(stripped)), stripped, own
 
     def _tokenise(self, text: str | Record) -> Doc:
         if self.tokens >= VOCAB_TOKENS:
@@ -64,16 +97,19 @@ class _Cutter:
         return doc
 
 
-def _add(store: Store, stamp: str, source: Source, cutter: _Cutter) -> tuple[int, int]:
-    """The new source's number, and how many texts it has."""
+def _add(store: Store, stamp: str, texts: Iterable[Text | None], cutter: _Cutter) -> int:
+    """Returns the new source's number."""
     with store.transaction() as connection:
-        added, texts = connection.execute("INSERT INTO sources (stamp) VALUES (?)", [stamp]), 0
-        number = added.lastrowid or 0
-        for texts, text in enumerate(progress(source.texts, "Reading texts"), 1):
-            rows = ((number, texts - 1, *row) for row in cutter.rows(text))
-            connection.executemany("INSERT INTO units VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
-        connection.execute("UPDATE sources SET texts = ? WHERE source = ?", [texts, number])
-    return number, texts
+        source = connection.execute("INSERT INTO sources (stamp) VALUES (?)", [stamp]).lastrowid
+        count = skipped = 0
+        for text in progress(texts, "Cutting texts"):
+            if text is not None:
+                rows = ((source, count, *row) for row in cutter.rows(text))
+                connection.executemany("INSERT INTO units VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+            count, skipped = count + 1, skipped + (text is None)
+        update = "UPDATE sources SET texts = ?, skipped = ? WHERE source = ?"
+        connection.execute(update, [count, skipped, source])
+    return source or 0
 
 
 def _put_in_use(store: Store, firsts: dict[int, int]) -> None:
@@ -90,8 +126,4 @@ def _put_in_use(store: Store, firsts: dict[int, int]) -> None:
             """INSERT INTO sentences SELECT id, units.rowid, min((first + number) << 32 | start)
                FROM units JOIN sources USING (source) GROUP BY +key ORDER BY id"""
         )
-    list(store.rows("PRAGMA wal_checkpoint(TRUNCATE)"))  # the log would keep removed text
-
-
-def _number(hexadecimal: str) -> int:
-    return int(hexadecimal[:15], 16)
+    store.empty_log()

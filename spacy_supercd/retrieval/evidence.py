@@ -64,7 +64,8 @@ class Evidence:
     def directions(self, mentions: Mentions) -> NDArray:
         """Unit vectors, whose products say how alike mentions are. Shape [mentions, width]."""
         vectors = mentions.vectors - self.centre
-        return vectors / numpy.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-6)
+        vectors /= numpy.einsum("ij,ij->i", vectors, vectors).clip(1e-12)[:, None] ** 0.5
+        return vectors
 
     def likeness(self, label: str, directions: NDArray) -> tuple[NDArray, NDArray]:
         """How like its nearest example of a label each mention is, and that example's row."""

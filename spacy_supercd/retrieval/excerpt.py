@@ -2,9 +2,8 @@
 
 import random
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from ..corpus.records import Place
 from .mentions import Mentions
 
 
@@ -15,7 +14,6 @@ class Sentence:
     text: str
     index: int  # the position of its text in the pool
     start: int  # its first character there
-    places: list[Place] = field(compare=False)  # in Docs that say where they are from
 
 
 @dataclass(frozen=True)

@@ -42,9 +42,10 @@ def build_pool(
         store, made_with = Store(folder), fingerprint(nlp, encoder) if folder else ""
         if not store.is_made_with(made_with):
             store.reset(made_with)
-        cut_sources(store, sources, nlp, unit)
+        cut_sources(store, sources, nlp, unit, sample=sample)
         _encode(store, nlp, encoder, _last_id(store, sample), ray)
         _compress(store, encoder)
+        store.empty_log()
     return Pool(store, encoder)
 
 
@@ -71,13 +72,14 @@ def _encode(
     if not total:
         return
     waiting = progress(_waiting(store, last), "Indexing", total=total)
-    work, loose = partial(encode_shard, disposable(nlp), encoder.load()), 0
+    work = partial(encode_shard, disposable(nlp), encoder.load())
+    done, due = Pool(store, encoder).indexed, SMALL
     for encoded in run_shards(work, cut_shards(waiting, lambda row: len(row[1])), ray):
         with store.transaction() as connection:
             connection.executemany("INSERT INTO encodings (id, mentions) VALUES (?, ?)", encoded)
-        if (loose := loose + len(encoded)) >= 2 * SHARD:  # so that rounds can use them already
+        if (done := done + len(encoded)) > due:  # so that rounds can search them already
             _compress(store, encoder)
-            loose = 0
+            due = done + 2 * SHARD
 
 
 def _waiting(store: Store, last: int) -> Iterator[tuple[int, str]]:

@@ -1,6 +1,6 @@
 """Find and encode the mentions of texts, with a starter that no training ever changes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from itertools import pairwise
 
@@ -46,6 +46,10 @@ class Mentions:
         """The mentions of each text, from a table in order of text."""
         bounds = self.texts.searchsorted(range(texts + 1))
         return [self[slice(start, end)] for start, end in pairwise(bounds)]
+
+    def batches(self) -> Iterator["Mentions"]:
+        """Its rows, some thousands at a time. An empty table is one batch."""
+        return (self[start : start + BATCH] for start in range(0, len(self) or 1, BATCH))
 
     def tensor(self) -> torch.Tensor:
         """The vectors, as the concept model takes them."""
@@ -111,7 +115,9 @@ class MentionEncoder:
     def _detect(self, layout: Layout) -> tuple[torch.Tensor, torch.Tensor]:
         """Word vectors, [words, width], and spans' probabilities, [words, WIDTHS, detectors]."""
         words = xp2torch(layout.gather(self.load()._words.predict(list(layout.docs))))
-        logits = self._span_model(words, layout.lengths, WIDTHS).cpu()
+        logits = self._span_model(
+            words.to(self._span_model.widths.device), layout.lengths, WIDTHS
+        ).cpu()
         return words.cpu(), logits.sigmoid() * layout.candidates(WIDTHS)[..., None]
 
     def pack(self, mentions: Mentions, texts: int) -> list[bytes]:
@@ -135,8 +141,8 @@ class MentionEncoder:
 
     def likely(self, mentions: Mentions) -> list[list[int]]:
         """Each mention's concepts, the narrowest first."""
-        parts = (mentions[at : at + BATCH] for at in range(0, len(mentions), BATCH))
-        found = (numpy.flatnonzero(has).tolist() for p in parts for has in self.concepts(p) > 0.5)
+        rows = (row for batch in mentions.batches() for row in self.concepts(batch) > 0.5)
+        found = (numpy.flatnonzero(has).tolist() for has in rows)
         return [sorted(each, key=lambda number: -self.taxonomy.depths[number]) for each in found]
 
     def narrowest(self, mentions: Mentions) -> list[int | None]:
@@ -145,4 +151,6 @@ class MentionEncoder:
 
     def keys(self, mentions: Mentions) -> NDArray:
         """The unit vectors that mentions are searched by. Shape [mentions, KEY_WIDTH]."""
-        return self.concept_model.keys(mentions.tensor()).numpy()
+        return torch.cat(
+            [self.concept_model.keys(each.tensor()) for each in mentions.batches()]
+        ).numpy()

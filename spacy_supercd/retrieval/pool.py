@@ -4,20 +4,19 @@ import json
 import random
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from itertools import groupby
 from pathlib import Path
 
 import numpy
 from numpy.typing import NDArray
 from spacy.language import Language
 
-from ..corpus.records import Place
+from ..corpus.records import Place, text_key
 from ..errors import SupercdError
 from ..util import digest
 from .excerpt import Excerpt, Sentence
 from .index import search_compressed
 from .mentions import MentionEncoder
-from .store import FILE, Store
+from .store import FILE, Store, as_number
 
 SMALL = 20_000  # sentences; so many are indexed in minutes, and are searched exactly in memory
 SAMPLE = 5000  # of a larger pool's, for each selection
@@ -53,6 +52,14 @@ class Pool:
         """How many of its sentences are encoded, and so can be picked."""
         return self.store.value(f"SELECT count(*) FROM {ENCODED}")
 
+    @property
+    def share(self) -> float:
+        """About how much of the raw text can be picked: 1, unless it was sampled."""
+        query = (
+            "SELECT 1 - total(skipped) / max(total(texts), 1) FROM sources WHERE first IS NOT NULL"
+        )
+        return self.store.value(query) * (self.indexed / size if (size := len(self)) else 1)
+
     @cached_property
     def is_small(self) -> bool:
         """Whether an excerpt holds all that is indexed."""
@@ -78,19 +85,21 @@ class Pool:
 
     def sentences(self, ids: Collection[int]) -> dict[int, Sentence]:
         """Some sentences by id, in the order of the pool."""
-        rows = self.store.rows(
-            f"""SELECT sentences.id, own.text, position >> 32, own.start,
-                    twin.places, twin.id = own.id
-                FROM sentences JOIN units own ON own.rowid = unit
-                JOIN units twin USING (key) JOIN sources ON sources.source = twin.source
-                WHERE sentences.id IN {LISTED} AND first IS NOT NULL
-                ORDER BY position, first + twin.number, twin.start""",
-            json.dumps([*ids]),
-        )
-        return {
-            number: Sentence(text, index, start, [p for row in own for p in _places(*row[4:])])
-            for (number, text, index, start), own in groupby(rows, lambda row: row[:4])
-        }
+        query = f"""SELECT sentences.id, text, position >> 32, start
+                    FROM sentences JOIN units ON units.rowid = unit
+                    WHERE sentences.id IN {LISTED} ORDER BY position"""
+        rows = self.store.rows(query, json.dumps([*ids]))
+        return {number: Sentence(*fields) for number, *fields in rows}
+
+    def places(self, text: str) -> list[Place]:
+        """Everywhere that a sentence occurs, in any spacing or letter case."""
+        query = """SELECT places, text FROM units JOIN sources USING (source)
+                   WHERE key = ? AND first IS NOT NULL ORDER BY first + number, start"""
+        return [
+            Place(name, start, exact and twin == text)
+            for places, twin in self.store.rows(query, as_number(text_key(text)))
+            for name, start, exact in json.loads(places)
+        ]
 
     def _draw(self, seed: int, size: int) -> list[int]:
         """Neighbours by id, from a random place on."""
@@ -120,9 +129,3 @@ def fingerprint(nlp: Language, encoder: MentionEncoder) -> str:
     return digest(
         f"{encoder.fingerprint} {nlp.lang} {nlp.config['nlp']['tokenizer']} {digest(rules)}"
     )
-
-
-def _places(stored: str, is_same: bool) -> list[Place]:
-    return [
-        Place(name, start, exact and bool(is_same)) for name, start, exact in json.loads(stored)
-    ]

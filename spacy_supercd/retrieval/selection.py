@@ -1,9 +1,9 @@
 """Spend a budget as a strategy says, and never on a text that was seen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 
-from ..corpus.records import CharSpan
+from ..corpus.records import CharSpan, Place
 from .excerpt import Sentence
 from .situation import Choice, Situation, Strategy
 
@@ -14,6 +14,7 @@ LEFT_OVER = "drawn at random, to fill the round"
 class Pick(Sentence):
     """A sentence worth annotating."""
 
+    places: list[Place] = field(compare=False)  # in Docs that say where they are from
     reason: str
     mention: str | None  # the words that the reason is about
     suggestions: list[CharSpan]  # the current model's entities
@@ -32,6 +33,7 @@ def select(situation: Situation, strategy: Strategy) -> list[Pick]:
     return [
         Pick(
             **vars(pool.sentences[choice.sentence]),
+            places=situation.whole.places(pool.sentences[choice.sentence].text),
             reason=choice.reason,
             mention=None if choice.mention is None else pool.words(choice.mention),
             suggestions=judgement.suggestions,

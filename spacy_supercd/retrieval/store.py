@@ -22,14 +22,20 @@ PRAGMA secure_delete = ON;  -- the text of a removed file goes
 # An `id` is a hash of a sentence's text, so its order is a random one. A `key` ignores letter case.
 TABLES = {
     "made_with": "fingerprint TEXT",
+    # Of a sampled file's texts, some are `skipped`.
     # `first` is the position in the pool of a file's first text, or NULL until it is in use.
-    "sources": "source INTEGER PRIMARY KEY, stamp TEXT UNIQUE, texts INTEGER, first INTEGER",
+    "sources": "source INTEGER PRIMARY KEY, stamp TEXT, texts, skipped, first INTEGER",
     "units": "source, number, start, key INTEGER, id INTEGER, text TEXT, places TEXT",
     "sentences": "id INTEGER PRIMARY KEY, unit INTEGER, position INTEGER",  # the distinct units
     "encodings": "encoding INTEGER PRIMARY KEY, id INTEGER UNIQUE, mentions BLOB",
     # `owners` has the encoding of each row of a compressed index.
     "shards": "shard INTEGER PRIMARY KEY, members TEXT, owners BLOB, compressed BLOB",
 }
+
+
+def as_number(hexadecimal: str) -> int:
+    """As much of a hash as fits an integer of SQLite's."""
+    return int(hexadecimal[:15], 16)
 
 
 class Store:
@@ -73,6 +79,10 @@ class Store:
         """A large value, with one copy fewer than a query makes."""
         with self._errors(), self._connection.blobopen(table, column, row, readonly=True) as blob:
             return blob.read()
+
+    def empty_log(self) -> None:
+        """SQLite's log can be large, and holds text that was removed."""
+        list(self.rows("PRAGMA wal_checkpoint(TRUNCATE)"))
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:

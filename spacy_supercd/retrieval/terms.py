@@ -22,16 +22,18 @@ Found = Mapping[tuple[str, str], list[tuple[int, CharSpan]]]  # by label and ter
 
 def with_terms(pool: Pool, terms: Terms) -> list[Sentence]:
     """Enough of the sentences that may hold each term, from all of a pool, encoded or not."""
-    listed = {term.casefold() for own in terms.values() for term in own}
-    room, ids = dict.fromkeys(listed, 5 * MATCHES), set[int]()
-    patterns = {term: re.compile(f"(?<![a-z]){_pattern(term)}(?![a-z])") for term in listed}
-    firsts = {term: term.split()[0] for term in listed}  # far quicker to look for than a pattern
-    for number, text in pool.texts() if listed else ():
+    searches = [(term, flags) for own in terms.values() for term in own for flags in (0, re.I)]
+    room, ids = dict.fromkeys(searches, 5 * MATCHES), set[int]()
+    firsts = {term: term.casefold().split()[0] for term, _ in searches}  # quicker than a pattern
+    for number, text in pool.texts():
+        if not room:
+            break
         folded = text.casefold()
-        for term, first in firsts.items():
-            if first in folded and room[term] and patterns[term].search(folded):
-                room[term] -= 1
+        for term, flags in [search for search in room if firsts[search[0]] in folded]:
+            if re.search(f"(?<![a-z]){_pattern(term)}(?![a-z])", text, flags):
                 ids.add(number)
+                if left := room.pop((term, flags)) - 1:
+                    room[term, flags] = left
     return list(pool.sentences(ids).values())
 
 
@@ -49,7 +51,7 @@ def find_terms(sentences: Sequence[Sentence], terms: Terms, nlp: Language) -> Fo
 
 
 def pick_by_terms(
-    sentences: Sequence[Sentence], found: Found, seen: Seen, budget: int
+    pool: Pool, sentences: Sequence[Sentence], found: Found, seen: Seen, budget: int
 ) -> list[Pick]:
     """Let the labels take turns, and each label's terms. Every term in a pick is suggested."""
     by_label, spans = defaultdict(list), defaultdict[int, list[CharSpan]](list)
@@ -64,7 +66,13 @@ def pick_by_terms(
         for _, own in sorted(by_label.items())
     )
     return [
-        Pick(**vars(sentences[number]), reason=why, mention=None, suggestions=sorted(spans[number]))
+        Pick(
+            **vars(sentences[number]),
+            places=pool.places(sentences[number].text),
+            reason=why,
+            mention=None,
+            suggestions=sorted(spans[number]),
+        )
         for number, why in islice(interleave(turns), budget)
     ]
 

@@ -21,6 +21,7 @@ from ..corpus.private import private_vocab
 from ..errors import SupercdError
 from ..models.bsr import listens
 from ..models.encoder import forget_features, is_frozen
+from ..models.threads import own_randomness
 from ..models.tuning import tuning_encoder
 from ..util import progress
 
@@ -105,7 +106,7 @@ def prepare(nlp: Language, examples: Iterable[Doc | Example], key: str) -> list[
 def started(ner: SpanNER, data: list[Example], seed: int) -> Iterator[random.Random]:
     """Shuffle the data and start the component afresh. All chance within comes from `seed`."""
     numpy_state = numpy.random.get_state()  # Thinc's layers draw from it
-    with torch.random.fork_rng():
+    with own_randomness():
         torch.manual_seed(seed)
         numpy.random.seed(seed % 2**32)
         rng = random.Random(seed)

@@ -53,7 +53,8 @@ def _claim(checkpoints: Path, recipe: Recipe, sources: list[Source]) -> None:
     """Refuse to resume from a run with other settings or other data."""
     docs = (doc for source in sources for doc in source.docs + source.concept_docs)
     # The concept settings are free to change, as no checkpoint depends on them.
-    run = digest(recipe.model_dump_json(exclude={"concepts"}) + fingerprint(docs))
+    start = Starter(recipe.training.start).fingerprint if recipe.training.start else ""
+    run = digest(recipe.model_dump_json(exclude={"concepts"}) + fingerprint(docs) + start)
     marker = checkpoints / "run.txt"
     if (
         marker.exists()
@@ -64,4 +65,7 @@ def _claim(checkpoints: Path, recipe: Recipe, sources: list[Source]) -> None:
             f"{checkpoints} holds a run with another recipe or other corpora. "
             "Delete it, or name another folder with --checkpoints."
         )
+    if not (checkpoints / SPANS).exists():
+        for stale in checkpoints.glob("mentions-*"):  # they are an earlier adapter's
+            stale.unlink()
     write_atomically(marker, run)

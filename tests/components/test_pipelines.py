@@ -98,3 +98,27 @@ def test_texts_with_no_words(tiny):
         assert doc.ents == ()
         assert list(doc.spans["sc"]) == doc.spans["sc"].attrs["scores"] == []
     assert list(tiny.pipe([])) == []
+
+
+def test_the_encoder_serves_another_component(tiny_encoder, seeds, tmp_path):
+    nlp, model = spacy.blank("en"), {"@architectures": "spacy-supercd.Encoder.v1"}
+    nlp.add_pipe("tok2vec", config={"model": model | {"name": tiny_encoder}})
+    nlp.initialize()
+    nlp.to_disk(tmp_path)
+    assert (spacy.load(tmp_path)(seeds[0].text).tensor == nlp(seeds[0].text).tensor).all()
+
+
+def test_a_loaded_pipeline_refits_from_the_starter_that_its_config_names(tiny, seeds, tmp_path):
+    tiny.to_disk(tmp_path)
+    nlp = spacy.load(tmp_path, config={"components.bsr_span_ner.model.starter": "moved"})
+    with pytest.raises(supercd.SupercdError, match="moved: not a folder"):
+        supercd.fit(nlp, seeds)
+
+
+def test_rounded_weights_never_reach_another_pipeline(make_tiny, tiny, seeds):
+    def vectors(nlp):
+        return nlp.get_pipe("bsr_span_ner").model.get_ref("tok2vec").predict(seeds[:1])[0]
+
+    rounded = make_tiny(precision="float32").from_bytes(tiny.to_bytes())
+    supercd.fit(exact := make_tiny(precision="float32"), seeds[:1])
+    assert 0 < abs(vectors(exact) - vectors(rounded)).max() < 0.05

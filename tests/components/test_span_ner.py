@@ -15,6 +15,7 @@ from spacy_supercd.components.decoding import Candidate, nested
 from spacy_supercd.components.scoring import score_examples
 from spacy_supercd.models import passages
 from spacy_supercd.models.encoder import get_transformer
+from spacy_supercd.models.span_model import SpanModel
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 TEXT = "We had lasagne near Mount Kenya after leaving Stanford University."
@@ -124,6 +125,19 @@ def test_passages_find_each_entity_once_wherever_they_are_cut(english, monkeypat
 def test_an_untrained_component_says_so(make_tiny):
     with pytest.raises(supercd.SupercdError, match="untrained"):
         make_tiny()("Hello")
+
+
+def test_a_long_doc_is_learnt_in_small_batches(make_tiny, seeds, monkeypatch):
+    doc, sizes, forward = Doc.from_docs(seeds * 30, exclude=["user_data"]), [], SpanModel.forward
+    monkeypatch.setattr(
+        SpanModel, "forward", lambda m, x, *a: sizes.append(len(x)) or forward(m, x, *a)
+    )
+    nlp = make_tiny()
+    examples = [Example(nlp.make_doc(doc.text), doc)]
+    optimizer = nlp.initialize(lambda: examples)
+    sizes.clear()
+    assert nlp.update(examples, sgd=optimizer)["bsr_span_ner"] > 0
+    assert sum(sizes) == len(doc) > max(sizes)
 
 
 def test_a_new_label_changes_no_prediction(make_tiny, tiny, seeds):

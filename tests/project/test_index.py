@@ -22,12 +22,24 @@ def test_only_changed_files_are_read_again(folder, monkeypatch):
 def test_a_huge_pool_is_sampled_until_all_is_asked_for(folder, monkeypatch):
     monkeypatch.setattr(indexing, "SMALL", 10)
     for _ in range(2):
-        assert "a random 10 of them" in asking.index(project := Project(folder))
+        assert "from 10 sentences, about 25.0%" in asking.index(project := Project(folder))
     with FileLock(folder / "pool/.lock"):
         assert "goes on elsewhere" in asking.index(project)
     assert asking.index(project, everything=True) == "The pool holds 40 sentences."
     (folder / "assets/texts/more.txt").write_text("A few more are encoded at once.")
     assert asking.index(project) == "The pool holds 41 sentences."
+
+
+def test_only_a_sample_of_a_great_deal_of_text_is_cut(folder, gold, monkeypatch):
+    monkeypatch.setattr(cutting, "SAMPLE_CHARACTERS", 800)
+    said = asking.index(project := Project(folder))
+    assert "sampled at random" in said
+    sentences = asking.open_pool(project).excerpt().sentences
+    assert 700 < sum(len(each.text) for each in sentences) <= 800
+    assert all(gold[each.index].text == each.text for each in sentences)
+    assert asking.index(project) == said
+    for everything in (True, False):
+        assert asking.index(project, everything=everything) == "The pool holds 40 sentences."
 
 
 def test_terms_are_found_beyond_the_sample(folder, monkeypatch):

@@ -67,6 +67,15 @@ def test_offsets_count_through_a_text_file(tiny, seeds, tmp_path):
     assert all(text[int(row["start"]) : int(row["end"])] == row["text"] for row in found)
 
 
+def test_offsets_hold_in_a_cell_as_other_programs_read_it(tmp_path):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("entity_ruler").add_patterns([{"label": "CITY", "pattern": "Oslo"}])
+    (source := tmp_path / "in.csv").write_bytes(b'id,text\r\n1,"Hi,\r\n\r\nOslo"\r\n2,  Oslo\r\n')
+    cells = {row["id"]: row["text"] for row in read_csv(source)}
+    found = read_csv(run(nlp, source, "out.csv"))
+    assert [cells[r["id"]][int(r["start"]) : int(r["end"])] for r in found] == ["Oslo", "Oslo"]
+
+
 def test_any_pipeline_will_do_and_no_cell_is_a_formula(tmp_path):
     nlp = spacy.blank("en")
     nlp.add_pipe("entity_ruler").add_patterns([{"label": "USER", "pattern": "@anna"}])
@@ -100,5 +109,7 @@ def test_the_command_uses_the_projects_pipeline_or_a_named_one(folder, monkeypat
             in CliRunner().invoke(app, ["predict", "assets/texts", *options]).output
         )
     assert (folder / "own.jsonl").read_text() == (folder / "named.jsonl").read_text()
-    refused = CliRunner().invoke(app, ["predict", "assets/texts", "assets/seeds.jsonl"])
+    refused = CliRunner().invoke(
+        app, ["predict", "assets/texts", "assets/seeds.jsonl", *options[1:]]
+    )
     assert "the project reads" in str(refused.exception)

@@ -94,7 +94,7 @@ def many(sample, blank, monkeypatch):
 
 def test_a_huge_pool_starts_from_a_sample_and_says_so(retriever, encoded, seeds, many, caplog):
     picks = retriever.select(seeds, many, 20)
-    assert "a random 50 of 300 sentences" in caplog.text
+    assert "a random 50 of the sentences" in caplog.text
     assert len(set(encoded) & set(many)) == 50
     assert min(pick.index for pick in picks) < 100 < 200 < max(pick.index for pick in picks)
 
