@@ -14,7 +14,7 @@ vars:
   texts: "assets/texts" # raw text
   test: "" # optional: annotated texts that are only scored on
   text_column: "text" # in CSV, TSV and JSONL files
-  id_column: "" # empty: "id" if there is one, or else the file's name
+  id_column: "" # empty: "id" if there is one, or else the file's name and line
   unit: "sentence" # what is annotated at a time: sentence, paragraph or document
   budget: 30 # texts a round
   aim: "" # optional: the one label that a round is about

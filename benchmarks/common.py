@@ -32,9 +32,10 @@ class Bench:
         parser.add_argument("only", nargs="*", help="run only the rows whose name has one of these")
         parser.add_argument("--seeds", type=int, default=seeds)
         parser.add_argument("--results", type=Path, default=Path("results"))
+        parser.add_argument("--precision", default="auto", help="for few_shot.py")
         arguments = parser.parse_args()
         self.data, self.results = arguments.data.resolve(), arguments.results
-        self.seeds, self.only = arguments.seeds, arguments.only
+        self.seeds, self.only, self.precision = arguments.seeds, arguments.only, arguments.precision
 
     def wants(self, row: str) -> bool:
         """Whether the command line asks for a row."""

@@ -30,7 +30,7 @@ TASKS = [
 
 def run_task(bench: Bench, task: Task) -> list[Result]:
     """Fit and score once for each seed."""
-    nlp = new_pipeline(task.lang)
+    nlp = new_pipeline(task.lang, precision=bench.precision)
     train, test = (bench.read(task.corpus, split, task.lang) for split in ("train", "test"))
     if task.labels:
         train, test = (supercd.keep_labels(docs, task.labels) for docs in (train, test))
@@ -41,7 +41,7 @@ def run_task(bench: Bench, task: Task) -> list[Result]:
         return fit_and_score(nlp, supercd.sample_support(train, 5, seed=seed), test, seed)
 
     with supercd.reuse_features():
-        return bench.repeat(f"few_shot/{task.corpus}", run)
+        return bench.repeat(f"few_shot/{bench.precision}/{task.corpus}", run)
 
 
 def main() -> None:

@@ -59,6 +59,11 @@ class Task(BaseModel):
         """The annotation that counts, if there is one."""
         return self.answers[-1] if self.status == "done" else None
 
+    @property
+    def why(self) -> str:
+        """The reason, with the words that it is about."""
+        return f"{self.reason} ({self.mention})" if self.mention else self.reason
+
     def record(self, answer: Answer) -> None:
         """Mark the text as done."""
         if self.answers[-1:] != [answer]:

@@ -37,7 +37,7 @@ class Terminal:
         at = 0
         while at < len(queue):
             current, task = queue[at]
-            typer.echo(f"\nText {at + 1} of {len(queue)}. {printable(task.reason)}")
+            typer.echo(f"\nText {at + 1} of {len(queue)}. {printable(task.why)}")
             command, spans = self._edit(task, labels)
             if command == "q":
                 return

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 
 from spacy.language import Language
 
@@ -33,6 +34,7 @@ class Findings:
 def check_records(records: Iterable[Record], nlp: Language, spellings: Spellings) -> Findings:
     """Align every record, and say what changed or disagrees. `spellings` may span many calls."""
     findings, firsts = Findings(), dict[str, tuple[Record, list[CharSpan]]]()
+    origins = dict[str, str]()
     for record in records:
         doc, notes = align(record, nlp)
         findings.errors += map(printable, spellings.clashes(record))
@@ -41,12 +43,21 @@ def check_records(records: Iterable[Record], nlp: Language, spellings: Spellings
             findings.texts += 1
             findings.empty += not spans
             findings.spans.update(span.label for span in spans)
+            origins.update((span.label, record.origin) for span in spans)
             notes += _conflicts_within(record.text, spans)
             notes += _conflicts_between(
                 *firsts.setdefault(record.text, (record, spans)), record, spans
             )
         findings.notes += [printable(f"{record.origin}: {note}") for note in notes]
+    findings.notes += map(printable, _misspelt(findings.spans, origins))
     return findings
+
+
+def _misspelt(spans: Counter[str], origins: dict[str, str]) -> Iterator[str]:
+    usual = [label for label, number in spans.items() if number > 1]
+    for label in (label for label, number in spans.items() if number == 1):
+        for meant in get_close_matches(label, usual, 1, 0.8):
+            yield f"{origins[label]}: doubtful: {label} occurs only here. Is it {meant}?"
 
 
 def _conflicts_within(text: str, spans: list[CharSpan]) -> Iterator[str]:

@@ -73,7 +73,9 @@ def _find_header(file: File, columns: Columns) -> tuple[int, str, list[str]]:
         if wanted and header.count(wanted) != 1:
             raise SupercdError(
                 f"{file.origin(number)}: expected one column named {wanted!r}, found "
-                f"{[name[:30] for name in header[:20]]}. Add a header, or set {setting}."
+                f"{[name[:30] for name in header[:20]]}. Add a header, or name the "
+                f"column, in any letter case, as {setting} in project.yml or with "
+                f"--{setting.replace('_', '-')}."
             )
     return number, separator if len(header) > 1 else NO_SEPARATOR, header
 

@@ -52,7 +52,7 @@ def pull(project: Project, client: Client | None = None) -> str:
     rounds = project.rounds()
     pushed = [task for each in rounds for task in each.tasks if task.pushed_with]
     if not Remote.was_made(project.rounds_path):
-        return f"Nothing is confirmed in Doccano, as nothing was pushed there. {waiting(rounds)}"
+        return f"No round went to Doccano, so there is nothing to pull. {waiting(rounds)}"
     try:
         return collect(project, Pull(find_remote(project, client)))
     except Unreachable:

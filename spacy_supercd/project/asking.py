@@ -46,7 +46,7 @@ def index(project: Project, *, everything: bool = False) -> str:
         path = project.folder / project.settings.texts
         raise SupercdError(f"{path}: no text. Put your raw text there, such as .txt or .csv files.")
     if (share := pool.share) == 1:
-        return f"The pool holds {count(size, unit)}."
+        return f"The pool holds {count(size, f'distinct {unit}')}."
     return (
         f"So that you can start now, the new text was sampled at random. Rounds pick from "
         f"{count(pool.indexed, unit)}, about {share:.1%} of all. "
@@ -85,9 +85,8 @@ def _describe(new: Round) -> str:
     """A round's texts, and why each is in it."""
     lines = [f"Round {new.number} has {count(len(new.tasks), 'text')}:"]
     for task in new.tasks:
-        about = f"  [{task.mention}]" if task.mention else ""
         text = task.text if len(task.text) < 400 else f"{task.text[:300]} …"
-        lines += [f"  {printable(task.reason + about)}", f"      {printable(text)}"]
+        lines += [f"  {printable(task.why)}", f"      {printable(text)}"]
     return "\n".join(lines)
 
 

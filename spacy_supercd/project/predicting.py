@@ -19,6 +19,8 @@ from ..util import count, progress, replacing
 from .folder import Project
 from .pipelines import load_pipeline
 
+BY_LINE = "A row with no id is known by its file and line. --id-column names a column of ids."
+
 
 def predict_in(
     project: Project, texts: Path, output: Path, model: str | None = None, *, nested: bool
@@ -48,11 +50,14 @@ def predict(
     kind, is_docbin = Format.of(output), output.suffix.lower() == ".spacy"
     if any(output.resolve().is_relative_to(path.resolve()) for path in texts):
         raise SupercdError(f"{output}: that is among the texts to read. Write somewhere else.")
-    total = blank = characters = 0
+    total, blank, characters, has_no_id = 0, 0, 0, False
     for record in progress(_read(texts, columns), "Checking"):  # so no bad line costs hours
         if record.words or len(record.text) > nlp.max_length:
             with nlp.memory_zone():
                 make_doc(record, nlp)
+        has_no_id |= any(
+            each.id.endswith(f":{record.origin.split()[-1]}") for each in record.places
+        )
         total, blank = total + 1, blank + (not record.text.strip())
         if (characters := characters + len(record.text)) > MAX_DOCBIN and is_docbin:
             raise SupercdError(f"A DocBin takes up to {MAX_DOCBIN:,} characters. Write .jsonl.")
@@ -60,9 +65,10 @@ def predict(
     shards = cut_shards(records, lambda record: len(record.text))
     with replacing(output) as file:
         kind.join(run_shards(partial(predict_shard, nlp, kind, nested), shards, ray), file)
-    return f"Wrote {count(total, 'text')} to {output}" + (
-        f", {blank:,} of them empty." if blank else "."
+    done = f"Wrote {count(total, 'text')} to {output}" + (
+        f", {blank:,} of them empty" * bool(blank)
     )
+    return f"{done}. {BY_LINE}" if has_no_id else f"{done}."
 
 
 def predict_shard(nlp: Language, kind: Format, nested: bool, records: list[Record]) -> bytes:

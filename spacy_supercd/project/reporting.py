@@ -79,7 +79,9 @@ def status(project: Project) -> str:
     elif (kept or rounds) and not is_current and any(record.spans for record in ledger.train):
         rows["Next"] = "`spacy project run train`, as the pipeline lags behind the annotations"
     else:
-        rows["Next"] = f"`spacy project run {'package' if advice and not advice.go_on else 'ask'}`"
+        last = [task.answer.annotator for each in rounds[-1:] for task in each.tasks if task.answer]
+        ask = "ask-terminal" if "terminal" in last else "ask"
+        rows["Next"] = f"`spacy project run {'package' if advice and not advice.go_on else ask}`"
     return "\n".join(f"{name + ':':12}{value}" for name, value in rows.items())
 
 

@@ -47,7 +47,8 @@ class Settings(BaseModel):
         path = folder / "project.yml"
         if not path.exists():
             raise SupercdError(
-                f"{folder.absolute()} has no project.yml. `supercd init DIR` makes a project."
+                f"{folder.absolute()} has no project.yml. Change to your project's folder, "
+                "or make one with `supercd init DIR`."
             )
         try:
             project: Any = srsly.read_yaml(path)

@@ -69,8 +69,9 @@ Made a project in {folder}. In that folder:
      Or list a few terms a label in assets/terms.txt, as in
        DISH: ramen, pad thai
   2. Put raw text in assets/texts/, such as .txt, .csv or .jsonl files.
-  3. Start `supercd doccano serve` in another terminal.
-  4. Run `supercd watch`, and annotate. `supercd status` always says what to do next.
+  3. Start `supercd doccano serve` in another terminal, run `supercd watch`, and annotate.
+     Or annotate with no Doccano: `spacy project run ask-terminal`.
+`supercd status` always says what to do next.
 Your text will be in assets/, rounds/, pool/, exports/ and report.html, which git now ignores.
 Back up rounds/ yourself: annotations cannot be recomputed."""
 

@@ -190,3 +190,11 @@ def test_offsets_are_utf16_units_and_come_back(text, data):
     units = text.encode("utf-16-le")[2 * stored.start : 2 * stored.end]
     assert units.decode("utf-16-le") == text[start : span.end]
     assert from_utf16(text, [stored]) == [span]
+
+
+def test_a_label_that_looks_misspelt_is_pointed_out(blank, tmp_path):
+    (path := tmp_path / "a.txt").write_text(
+        "[Soap](CURE) or [oil](CURE)\n[Neem](CURRE) on [kale](PLANT)"
+    )
+    (note,) = check_records(read_records(path, blank.vocab), blank, Spellings()).notes
+    assert note.endswith("line 2: doubtful: CURRE occurs only here. Is it CURE?")

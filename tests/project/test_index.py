@@ -8,14 +8,14 @@ from spacy_supercd.retrieval import cutting, indexing
 def test_only_changed_files_are_read_again(folder, monkeypatch):
     texts, project = folder / "assets/texts", Project(folder)
     (texts / "more.txt").write_text("A secret remark.")
-    assert asking.index(project) == "The pool holds 41 sentences."
+    assert asking.index(project) == "The pool holds 41 distinct sentences."
     (texts / "more.txt").write_text("Another remark.\nAnd a third.")
     read = []
     monkeypatch.setattr(cutting, "make_doc", lambda r, nlp: read.append(r.text) or nlp(r.text))
-    assert asking.index(project) == "The pool holds 42 sentences."
+    assert asking.index(project) == "The pool holds 42 distinct sentences."
     assert read == ["Another remark.", "And a third."]
     (texts / "raw.txt").unlink()
-    assert asking.index(project) == "The pool holds 2 sentences."
+    assert asking.index(project) == "The pool holds 2 distinct sentences."
     assert not any(b"secret" in path.read_bytes() for path in (folder / "pool").iterdir())
 
 
@@ -25,9 +25,9 @@ def test_a_huge_pool_is_sampled_until_all_is_asked_for(folder, monkeypatch):
         assert "from 10 sentences, about 25.0%" in asking.index(project := Project(folder))
     with FileLock(folder / "pool/.lock"):
         assert "goes on elsewhere" in asking.index(project)
-    assert asking.index(project, everything=True) == "The pool holds 40 sentences."
+    assert asking.index(project, everything=True) == "The pool holds 40 distinct sentences."
     (folder / "assets/texts/more.txt").write_text("A few more are encoded at once.")
-    assert asking.index(project) == "The pool holds 41 sentences."
+    assert asking.index(project) == "The pool holds 41 distinct sentences."
 
 
 def test_only_a_sample_of_a_great_deal_of_text_is_cut(folder, gold, monkeypatch):
@@ -39,7 +39,9 @@ def test_only_a_sample_of_a_great_deal_of_text_is_cut(folder, gold, monkeypatch)
     assert all(gold[each.index].text == each.text for each in sentences)
     assert asking.index(project) == said
     for everything in (True, False):
-        assert asking.index(project, everything=everything) == "The pool holds 40 sentences."
+        assert (
+            asking.index(project, everything=everything) == "The pool holds 40 distinct sentences."
+        )
 
 
 def test_terms_are_found_beyond_the_sample(folder, monkeypatch):

@@ -130,7 +130,7 @@ def test_ids_and_offsets_survive_to_the_export(folder, gold, ask, answer, name):
 
 def test_the_terminal_needs_no_server(folder, run, ask):
     ask(project := Project(folder, budget=2))
-    assert annotating.pull(project).startswith("Nothing is confirmed")
+    assert annotating.pull(project).startswith("No round went to Doccano")
     done = run("-m", "spacy_supercd", "annotate", cwd=folder, input="x\n1 dish\n\ns\n")
     assert "Saved 1 new annotation. No round is open." in done.stdout
     assert "`spacy project run train`" in reporting.status(project)

@@ -85,6 +85,15 @@ def test_any_pipeline_will_do_and_no_cell_is_a_formula(tmp_path):
     assert found == [("'=1+1", "'@anna", ""), ("-5", "", "")]
 
 
+def test_it_says_when_rows_have_no_id(tiny, tmp_path):
+    (source := tmp_path / "in.csv").write_text("Post ID,text\n0001,Oslo")
+    for column in ("", "post id"):
+        said = predict(
+            tiny, [source], tmp_path / "o.csv", Columns(id=column), nested=False, ray=None
+        )
+        assert ("--id-column" in said) == (not column)
+
+
 def test_the_vocab_does_not_grow(tiny, tmp_path):
     (source := tmp_path / "in.txt").write_text("Zanzibarquux is new.")
     run(tiny, source, "out.jsonl")

@@ -58,8 +58,7 @@ def push(
 
 def meta(current: Round, task: Task) -> dict[str, str]:
     """What Doccano shows beside a text. All texts have the same keys, or a file import fails."""
-    why = f"{task.reason} ({task.mention})" if task.mention else task.reason
-    return {"why": why, "supercd": current.key(task)}
+    return {"why": task.why, "supercd": current.key(task)}
 
 
 def _complete(
