@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import srsly
 import torch
@@ -209,9 +209,8 @@ class SpanNER(TrainablePipe):
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> "SpanNER":
         """Load the weights and labels. The config's settings win over the saved ones."""
-        with self._loading(
-            json.loads(cast(dict, srsly.msgpack_loads(bytes_data))["cfg"]), self.name
-        ):
+        parts: Any = srsly.msgpack_loads(bytes_data)
+        with self._loading(json.loads(parts["cfg"]), where=self.name):
             return super().from_bytes(bytes_data, exclude=exclude)
 
     @contextmanager

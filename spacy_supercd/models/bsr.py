@@ -98,13 +98,8 @@ def _forward(model: BSR, X: tuple[Layout, int], is_train: bool) -> tuple[Floats3
     words, backprop_words = _word_vectors(model, layout, is_train)
     # Thinc asks for the gradient of an array but not of a tensor, and a frozen layer needs none.
     frozen = is_frozen(model.layers[0])
-    inputs = (
-        xp2torch(words, device=cast(PyTorchShim, model.layers[1].shims[0]).device)
-        if frozen
-        else words,
-        layout.lengths,
-        max_width,
-    )
+    device = cast(PyTorchShim, model.layers[1].shims[0]).device
+    inputs = (xp2torch(words, device=device) if frozen else words, layout.lengths, max_width)
     logits, backprop_head = model.layers[1](inputs, is_train)
     if frozen:
         return logits, backprop_head

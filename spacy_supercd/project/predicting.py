@@ -50,25 +50,12 @@ def predict(
     kind, is_docbin = Format.of(output), output.suffix.lower() == ".spacy"
     if any(output.resolve().is_relative_to(path.resolve()) for path in texts):
         raise SupercdError(f"{output}: that is among the texts to read. Write somewhere else.")
-    total, blank, characters, has_no_id = 0, 0, 0, False
-    for record in progress(_read(texts, columns), "Checking"):  # so no bad line costs hours
-        if record.words or len(record.text) > nlp.max_length:
-            with nlp.memory_zone():
-                make_doc(record, nlp)
-        has_no_id |= any(
-            each.id.endswith(f":{record.origin.split()[-1]}") for each in record.places
-        )
-        total, blank = total + 1, blank + (not record.text.strip())
-        if (characters := characters + len(record.text)) > MAX_DOCBIN and is_docbin:
-            raise SupercdError(f"A DocBin takes up to {MAX_DOCBIN:,} characters. Write .jsonl.")
+    total, remarks = _check(nlp, _read(texts, columns), is_docbin)
     records = progress(_read(texts, columns), "Predicting", total=total)
     shards = cut_shards(records, lambda record: len(record.text))
     with replacing(output) as file:
         kind.join(run_shards(partial(predict_shard, nlp, kind, nested), shards, ray), file)
-    done = f"Wrote {count(total, 'text')} to {output}" + (
-        f", {blank:,} of them empty" * bool(blank)
-    )
-    return f"{done}. {BY_LINE}" if has_no_id else f"{done}."
+    return " ".join([f"Wrote {count(total, 'text')} to {output}.", *remarks])
 
 
 def predict_shard(nlp: Language, kind: Format, nested: bool, records: list[Record]) -> bytes:
@@ -77,11 +64,24 @@ def predict_shard(nlp: Language, kind: Format, nested: bool, records: list[Recor
         return kind.encode(list(nlp.pipe(make_doc(each, nlp) for each in records)), nested)
 
 
+def _check(nlp: Language, records: Iterator[Record], is_docbin: bool) -> tuple[int, list[str]]:
+    """Read it all first, so that no bad line costs hours. Returns the count, and remarks."""
+    total, blank, characters, has_no_id = 0, 0, 0, False
+    for record in progress(records, "Checking"):
+        if record.words or len(record.text) > nlp.max_length:
+            with nlp.memory_zone():
+                make_doc(record, nlp)
+        if (characters := characters + len(record.text)) > MAX_DOCBIN and is_docbin:
+            raise SupercdError(f"A DocBin takes up to {MAX_DOCBIN:,} characters. Write .jsonl.")
+        total, blank = total + 1, blank + (not record.text.strip())
+        line = record.origin.split()[-1]
+        has_no_id |= any(place.id.endswith(f":{line}") for place in record.places)
+    remarks = {f"Of them, {blank:,} had no text.": blank, BY_LINE: has_no_id}
+    return total, [remark for remark, holds in remarks.items() if holds]
+
+
 def _read(paths: list[Path], columns: Columns) -> Iterator[Record]:
     for file in (each for path in paths for each in find_files(path)):
         for record in read_raw(file, columns):
-            yield (
-                record
-                if record.spans is record.doc is None
-                else replace(record, spans=None, doc=None)
-            )
+            is_bare = record.spans is None and record.doc is None
+            yield record if is_bare else replace(record, spans=None, doc=None)

@@ -11,7 +11,7 @@ from . import annotating, asking, learning, reporting
 from .folder import Project
 
 POLL = 0.5  # seconds
-GLANCES = 10
+GLANCES = 10  # polls in a row that may only count the texts
 RETRY = 10.0  # seconds, after an error or a confirmed text that cannot be pulled
 
 
@@ -52,7 +52,7 @@ def watch(project: Project, batches: int | None = None) -> Iterator[str]:
 
 
 class _Polls:
-    """Listing the texts is slow, so it waits until their count moves, or for some polls."""
+    """Listing the texts is slow, so it waits until the count of unconfirmed ones moves."""
 
     def __init__(self, project: Project, client: Client) -> None:
         self.project, self.client = project, client

@@ -19,8 +19,6 @@ from ..util import digest, progress
 from .store import Store, as_number
 
 VOCAB_TOKENS = 500_000  # a vocab keeps every word that it sees, so it is replaced after so many
-
-
 SAMPLE_CHARACTERS = 8_000_000  # so many are cut in under a minute
 
 Text = str | Doc | Record
@@ -47,9 +45,8 @@ def cut_sources(
     numbers, cutter = dict(store.rows(query, sample)), _Cutter(nlp, unit)
     new = [stamp for stamp in stamped if stamp not in numbers]
     texts = [stamped[stamp] for stamp in new]
-    for stamp, own in zip(
-        progress(new, "Cutting files"), _sample(texts) if sample else texts, strict=True
-    ):
+    chosen = _sample(texts) if sample else texts
+    for stamp, own in zip(progress(new, "Cutting files"), chosen, strict=True):
         numbers[stamp] = _add(store, stamp, own, cutter)
     sizes = dict(store.rows("SELECT source, texts FROM sources"))
     in_use = [numbers[stamp] for stamp in stamped]
@@ -64,7 +61,8 @@ def _sample(sources: list[Iterable[Text]]) -> list[Iterable[Text | None]]:
     numbered = ((n, text) for n, texts in enumerate(sources) for text in texts)
     for n, text in progress(numbered, "Reading texts"):
         content = text if isinstance(text, str) else text.text
-        heappush(heap, (-as_number(digest(content)), n, sizes[n], len(content), text))
+        lot = as_number(digest(f"{sizes[n]} {content}"))  # or copies of one text could fill it
+        heappush(heap, (-lot, n, sizes[n], len(content), text))
         sizes[n], characters = sizes[n] + 1, characters + len(content)
         while characters > SAMPLE_CHARACTERS and len(heap) > 1:
             characters -= heappop(heap)[3]

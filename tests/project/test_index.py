@@ -35,7 +35,7 @@ def test_only_a_sample_of_a_great_deal_of_text_is_cut(folder, gold, monkeypatch)
     said = asking.index(project := Project(folder))
     assert "sampled at random" in said
     sentences = asking.open_pool(project).excerpt().sentences
-    assert 700 < sum(len(each.text) for each in sentences) <= 800
+    assert 600 < sum(len(each.text) for each in sentences) <= 800
     assert all(gold[each.index].text == each.text for each in sentences)
     assert asking.index(project) == said
     for everything in (True, False):
