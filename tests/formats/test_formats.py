@@ -10,8 +10,10 @@ import spacy
 import torch
 
 import spacy_supercd as supercd
+from spacy_supercd.annotation.doccano.links import Links
 from spacy_supercd.project import asking, learning
 from spacy_supercd.project.folder import Project
+from spacy_supercd.util import read_model
 
 
 @pytest.fixture(params=["1"])
@@ -29,6 +31,8 @@ def test_rounds_open_whole(stored):
     records = Project(Path()).ledger().train
     found = {each.text: [[s.start, s.end, s.label] for s in each.spans] for each in records}
     assert found == stored["annotations"]
+    (link,) = read_model(Path("rounds/doccano.json"), Links).projects
+    assert (link.labels, link.texts["1-key"].seen) == ({1: "DISH"}, [(0, 4, 1)])
 
 
 def test_pipelines_open_and_roll_back(stored):

@@ -17,9 +17,7 @@ class Sent(BaseModel):
     complete: bool = False  # it has all its spans
     example: int | None = None  # the id under which it was last seen confirmed
     seen: list[Mark] | None = None  # its spans then
-    stale: bool = (
-        False  # our answer is newer than the server's, which was restored or is being refilled
-    )
+    stale: bool = False  # our answer is newer than that of a restored or refilled server
 
 
 class Link(BaseModel):
