@@ -1,13 +1,17 @@
 """The sentences that a recipe draws from its corpora."""
 
 import random
+from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import spacy
+from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..corpus.alignment import align
 from ..corpus.gold import declare_labels, label_set
-from ..corpus.readers import read_docs
+from ..corpus.readers import read_docs, read_records
 from ..errors import SupercdError
 from ..util import progress
 from .recipe import CorpusSettings, Recipe
@@ -39,7 +43,7 @@ def draw_sources(recipe: Recipe) -> list[Source]:
     for name, settings in progress(recipe.corpora.items(), "Reading corpora"):
         docs = []
         for path in settings.files:
-            found = [doc for doc in read_docs(path, nlp, annotated=True) if doc.text.strip()]
+            found = [doc for doc in _read(path, nlp, settings) if doc.text.strip()]
             if settings.partial:
                 declare_labels(found, label_set(found))
             docs += [doc for doc in found if held_out.isdisjoint(_runs(doc))]
@@ -50,6 +54,13 @@ def draw_sources(recipe: Recipe) -> list[Source]:
         for_concepts = docs[: settings.concept_sentences]
         sources.append(Source(name, settings, drawn, label_set(drawn), for_concepts))
     return sources
+
+
+def _read(path: Path, nlp: Language, settings: CorpusSettings) -> Iterator[Doc]:
+    if settings.concepts != "wordnet":
+        return read_docs(path, nlp, annotated=True)
+    # "recreation" and "re-creation" are two senses, and no misspelt label.
+    return (align(record, nlp)[0] for record in read_records(path, nlp.vocab))
 
 
 def _runs(doc: Doc) -> set[int]:

@@ -79,6 +79,15 @@ def test_a_second_run_can_skip_what_the_first_drew(tiny_recipe):
     assert drawn(sentences=30) + drawn(skip=30) == drawn()
 
 
+def test_wordnet_senses_may_differ_by_a_hyphen_alone(tmp_path):
+    senses = ["re-creation%1:04:00::", "recreation%1:04:00::"]
+    lines = (json.dumps({"text": "play", "spans": [[0, 4, sense]]}) for sense in senses)
+    (path := tmp_path / "senses.jsonl").write_text("\n".join(lines))
+    corpora = {"senses": {"files": [path], "concepts": "wordnet"}}
+    (source,) = draw_sources(Recipe(encoder={"name": "-"}, corpora=corpora))
+    assert source.labels == senses
+
+
 def test_sources_drop_held_out_text_and_declare_partial_labels(tmp_path):
     shared = "one two three four five six seven eight"
     for name, texts in {"A": [f"Oslo {shared}", "Oslo too"], "B": ["Rome"], "C": [shared]}.items():
