@@ -14,7 +14,7 @@ from thinc.types import Floats2d, Floats3d
 from torch import Tensor
 
 from ..errors import SupercdError
-from .encoder import Encoder, build_encoder, is_frozen, load_transformer
+from .encoder import Encoder, allows_bfloat16, build_encoder, is_frozen, load_transformer
 from .layout import Layout
 from .loss import Targets, span_loss
 from .span_model import SpanModel, SpanSizes
@@ -99,8 +99,9 @@ def _forward(model: BSR, X: tuple[Layout, int], is_train: bool) -> tuple[Floats3
     # Thinc asks for the gradient of an array but not of a tensor, and a frozen layer needs none.
     frozen = is_frozen(model.layers[0])
     device = cast(PyTorchShim, model.layers[1].shims[0]).device
-    inputs = (xp2torch(words, device=device) if frozen else words, layout.lengths, max_width)
-    logits, backprop_head = model.layers[1](inputs, is_train)
+    inputs = xp2torch(words, device=device) if frozen else words
+    mixed = allows_bfloat16(model.layers[0])
+    logits, backprop_head = model.layers[1]((inputs, layout.lengths, max_width, mixed), is_train)
     if frozen:
         return logits, backprop_head
     return logits, lambda d_logits: backprop_words(backprop_head(d_logits)[0])

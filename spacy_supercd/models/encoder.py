@@ -18,7 +18,7 @@ from torch.overrides import TorchFunctionMode
 from ..errors import SupercdError
 from .layout import Layout
 from .threads import exclusive, own_randomness
-from .transformer import Precision, Transformer
+from .transformer import Precision, Transformer, has_bfloat16
 
 Encoder = Model[list[Doc], list[Floats2d]]
 
@@ -139,6 +139,13 @@ def set_precision(model: Model, precision: str) -> None:
 def is_frozen(layer: Model) -> bool:
     """Whether a layer is one of these, which learn nothing."""
     return isinstance(layer.attrs.get("runtime"), Runtime)
+
+
+def allows_bfloat16(layer: Model) -> bool:
+    """Whether what reads a layer's vectors may multiply in bfloat16, and is faster for it."""
+    device = get_torch_default_device()
+    is_rounded = is_frozen(layer) and layer.attrs["runtime"].precision != "float32"
+    return is_rounded and device.type == "cpu" and has_bfloat16(device)
 
 
 def forget_features(model: Model) -> None:

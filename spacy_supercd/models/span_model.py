@@ -114,39 +114,55 @@ class SpanModel(nn.Module):
         for part in (self.narrow, self.lstm, self.biaffine):
             part.requires_grad_(trainable)
 
-    def forward(self, words: Tensor, lengths: Sequence[int], max_width: int) -> Tensor:
+    def forward(
+        self, words: Tensor, lengths: Sequence[int], max_width: int, mixed: bool = False
+    ) -> Tensor:
         """Score the spans of up to `max_width` words, in time and memory of words × width.
 
         Args:
             words: The word vectors of all sentences, end to end. Shape [words, width].
             lengths: The number of words in each sentence.
             max_width: The most words in a span.
+            mixed: Whether the wide layers multiply in bfloat16.
 
         Returns:
             The detectors' logits, then the types'. Shape [words, max_width, detectors + types].
         """
         # Thinc flips `self.training` around each call, which another thread could see.
         words = dropout(self.standardise(words), self.sizes.dropout, torch.is_grad_enabled())
-        states = self.narrow(words)  # [words, 2 * lstm]
+        fast = torch.autocast(words.device.type, torch.bfloat16, mixed)
+        with fast:
+            states = self.narrow(words).float()  # [words, 2 * lstm]
         if self.sizes.recurrent:
             packed = pack_sequence(list(states.split(lengths)), enforce_sorted=False)
             states = torch.cat(unpack_sequence(self.lstm(packed)[0]))
         dependency = self.biaffine_norm(self.biaffine(*states.chunk(2, dim=1), lengths))
-        views = self.views(torch.cat([words, states], dim=1))
+        with fast:
+            views = self.views(torch.cat([words, states], dim=1))
+            hidden = self.classifier(self._spans(views, dependency, lengths, max_width))
+            types = [self.types(words, max_width).float()] if self.types else []
+            return torch.cat([self.detectors(hidden).transpose(0, 1).float(), *types], -1)
+
+    def _spans(
+        self, views: Tensor, dependency: Tensor, lengths: Sequence[int], max_width: int
+    ) -> Tensor:
+        """Sum up what the words say of each span. Shape [max_width, words, hidden]."""
         first, last, before, after, inside = views.chunk(5, dim=1)  # each [words, hidden]
-        goes_on = words.new_ones(len(words), 1)  # whether a word's sentence has another after it
+        goes_on = views.new_ones(len(views), 1)  # whether a word's sentence has another after it
         goes_on[torch.tensor(lengths).cumsum(0) - 1] = 0
         opening = first + (before * goes_on).roll(1, 0)
         closing = last + after.roll(-1, 0) * goes_on
         widths = self.widths[[min(column, WIDTHS - 1) for column in range(max_width)]]
-        spans = (  # [max_width, words, hidden]
+        return (
             torch.stack(following(closing, max_width))
-            + torch.stack([*accumulate(following(inside, max_width), torch.maximum)])
-            + self.dependency(
-                torch.stack([*accumulate(following(dependency, max_width), torch.maximum)])
-            )
+            + _growing_maxima(inside, max_width)
+            + self.dependency(_growing_maxima(dependency, max_width))
             + opening
-            + widths[:, None]
+            + widths[:, None].to(views.dtype)
         )
-        mentions = self.detectors(self.classifier(spans)).transpose(0, 1)
-        return torch.cat([mentions, self.types(words, max_width)], -1) if self.types else mentions
+
+
+def _growing_maxima(words: Tensor, max_width: int) -> Tensor:
+    """The maximum over each span. Shape [max_width, words, width]."""
+    # `maximum` shares out the gradient of a tie, which is slow.
+    return torch.stack([*accumulate(following(words, max_width), torch.clamp_min)])

@@ -35,6 +35,7 @@ class Transformer:
     tokenizer: Any
     network: Any
     int8: Int8Layers | None = None  # if set, it runs in place of the network's layers
+    mixed: bool = False  # its matrix products are in bfloat16, and the rest in float32
 
     @classmethod
     def download(cls, name: str, layers: int, revision: str | None = None) -> "Transformer":
@@ -68,10 +69,11 @@ class Transformer:
 
     def for_inference(self, precision: Precision = "auto") -> "Transformer":
         """Move to Thinc's device, and switch to a precision: by default, the fastest there."""
-        network = self.network.eval().to(get_torch_default_device())
+        network, self.mixed = self.network.eval().to(get_torch_default_device()), False
         can_quantise = network.device.type == "cpu" and supports_int8(network)
         if precision == "auto":
-            precision = "int8" if can_quantise else _fastest_float(network.device)
+            fastest_float: Precision = "bfloat16" if has_bfloat16(network.device) else "float32"
+            precision = "int8" if can_quantise else fastest_float
         if precision == "int8":
             if not can_quantise:
                 raise SupercdError("int8 needs a CPU, and an encoder built like BERT or RoBERTa.")
@@ -80,6 +82,14 @@ class Transformer:
         else:
             self.int8 = None
             network.to(getattr(torch, precision))
+        return self
+
+    def for_training(self) -> "Transformer":
+        """Move to Thinc's device, and multiply in bfloat16 if that is faster there."""
+        network = self.network.to(get_torch_default_device())
+        self.mixed = has_bfloat16(network.device)
+        if network.device.type == "cpu":
+            network.set_attn_implementation("eager")  # the fused kind has a slow backward pass
         return self
 
     def encode(self, sentences: Sequence[Sequence[Token]]) -> Tensor:
@@ -123,14 +133,15 @@ class Transformer:
         """From each window's piece ids to the last states. Shape [windows, length, width]."""
         ids = pad_sequence(windows, True, self.tokenizer.pad_token_id).to(self.network.device)
         mask = pad_sequence([torch.ones_like(each) for each in windows], True).to(ids.device)
-        return self.network(input_ids=ids, attention_mask=mask).last_hidden_state
+        with torch.autocast(ids.device.type, torch.bfloat16, self.mixed):
+            return self.network(input_ids=ids, attention_mask=mask).last_hidden_state
 
 
-def _fastest_float(device: torch.device) -> Precision:
-    """Where bfloat16 is emulated, it is 8 times slower."""
+def has_bfloat16(device: torch.device) -> bool:
+    """Where bfloat16 is emulated, it is 8 times slower than float32."""
     if device.type == "cuda":
-        return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float32"
-    return "bfloat16" if torch.cpu._is_avx512_bf16_supported() else "float32"
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 def batch_by_length(lengths: Sequence[int], size: int) -> Iterator[list[int]]:

@@ -25,7 +25,7 @@ class _Adapted(nn.Module):
     def __init__(self, transformer: Transformer) -> None:
         super().__init__()
         network = deepcopy(transformer.network).float().requires_grad_(False)  # others may share it
-        self.transformer = Transformer(transformer.tokenizer, network)
+        self.transformer = Transformer(transformer.tokenizer, network).for_training()
         self.adapter = attach_adapter(
             network, RANK, network.config.num_hidden_layers - TUNED_LAYERS
         ).to(network.device)

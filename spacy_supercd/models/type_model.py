@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, one_hot
+
+from .span_model import following
 
 NAME_WIDTH = 192
 LAST_WORD = 0.45  # its weight beside the whole span: "IL-2 gene" is a gene
@@ -27,10 +30,7 @@ def spell_label(label: str) -> list[str]:
 
 def growing_sums(words: Tensor, max_width: int) -> Iterator[Tensor]:
     """For each width in turn, the sum over the span that starts at each word."""
-    total = words
-    yield total
-    for column in range(1, max_width):
-        yield (total := total + words.roll(-column, 0))
+    return accumulate(following(words, max_width))
 
 
 class TypeSpace(nn.Module):
@@ -69,10 +69,10 @@ class TypeModel(nn.Module):
         weight = GAIN * torch.cat([self.weight, self.known])
         of_span, of_last, bias = weight.split(vectors.shape[1], dim=1)
         # A product with a span's sum is the sum of its words' products.
-        sums = torch.stack([*growing_sums(vectors @ of_span.T, max_width)], dim=1)
+        sums = torch.stack([*growing_sums((vectors @ of_span.T).float(), max_width)], dim=1)
         norms = torch.stack([each.norm(dim=1) for each in growing_sums(vectors, max_width)], dim=1)
         last = LAST_WORD * normalize(vectors) @ of_last.T + bias.T * (BIAS_GAIN / GAIN)
-        lasts = torch.stack([last.roll(-column, 0) for column in range(max_width)], dim=1)
+        lasts = torch.stack(following(last, max_width), dim=1)
         logits = sums / norms[..., None].clamp(min=1e-6) + lasts
         own, known = logits.split([len(self.weight), len(self.known)], dim=-1)
         return own + known.softmax(-1) @ (GAIN * self.from_known.T)

@@ -11,7 +11,7 @@ from spacy.tokens import Doc, Span
 from thinc.api import get_torch_default_device, xp2torch
 
 from ..models.concept_model import MENTION_WIDTH
-from ..models.encoder import build_encoder, load_transformer, set_precision
+from ..models.encoder import allows_bfloat16, build_encoder, load_transformer, set_precision
 from ..models.layout import Layout
 from ..models.passages import BATCH, batch_passages
 from ..models.span_model import WIDTHS
@@ -115,9 +115,8 @@ class MentionEncoder:
     def _detect(self, layout: Layout) -> tuple[torch.Tensor, torch.Tensor]:
         """Word vectors, [words, width], and spans' probabilities, [words, WIDTHS, detectors]."""
         words = xp2torch(layout.gather(self.load()._words.predict(list(layout.docs))))
-        logits = self._span_model(
-            words.to(self._span_model.widths.device), layout.lengths, WIDTHS
-        ).cpu()
+        device, mixed = self._span_model.widths.device, allows_bfloat16(self._words)
+        logits = self._span_model(words.to(device), layout.lengths, WIDTHS, mixed).cpu()
         return words.cpu(), logits.sigmoid() * layout.candidates(WIDTHS)[..., None]
 
     def pack(self, mentions: Mentions, texts: int) -> list[bytes]:

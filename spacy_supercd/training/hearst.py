@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from spacy.util import minibatch
 
-from ..models.transformer import BATCH, batch_by_length
+from ..models.transformer import BATCH, batch_by_length, has_bfloat16
 from ..taxonomy.concepts import Concept
 from ..util import progress, write_atomically
 
@@ -39,6 +39,7 @@ class _Filler:
 
         self.tokenizer = AutoTokenizer.from_pretrained(name)
         self.model = AutoModelForMaskedLM.from_pretrained(name, use_safetensors=True).eval()
+        self.model.to(torch.bfloat16 if has_bfloat16(self.model.device) else torch.float32)
         words = [sense.removesuffix(".n.01") for sense in senses if sense.endswith(".n.01")]
         spelt = self.tokenizer([f" {word}" for word in words], add_special_tokens=False).input_ids
         self.nouns = {ids[0]: word for ids, word in zip(spelt, words, strict=True) if not ids[1:]}
@@ -68,5 +69,6 @@ class _Filler:
         for batch in batch_by_length([len(each) for each in pieces], BATCH):
             inputs = self.tokenizer([texts[i] for i in batch], padding=True, return_tensors="pt")
             self._masked = inputs.input_ids == self.tokenizer.mask_token_id
-            probabilities[batch] = self.model(**inputs).logits.softmax(-1)[:, list(self.nouns)]
+            logits = self.model(**inputs).logits.float()
+            probabilities[batch] = logits.softmax(-1)[:, list(self.nouns)]
         return probabilities

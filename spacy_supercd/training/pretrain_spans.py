@@ -59,7 +59,11 @@ class SourceModel(nn.Module):
         super().__init__()
         encoder = recipe.encoder
         self.sources = sources
-        self.transformer = Transformer.download(encoder.name, encoder.layers, encoder.revision)
+        downloaded = Transformer.download(encoder.name, encoder.layers, encoder.revision)
+        self.transformer = downloaded.for_training()
+        for part in self.transformer.network.modules():
+            if self.transformer.mixed and isinstance(part, nn.Linear):
+                part.bfloat16()  # once, rather than for each batch
         self.adapter = attach_adapter(
             self.transformer.network, encoder.rank, encoder.first_adapted_layer
         )
