@@ -30,7 +30,7 @@ from ..models.span_model import WIDTHS, SpanModel
 from ..models.threads import one_thread, share_cores
 from ..models.type_model import spell_label
 from . import census
-from .decoding import Candidate, flat, nested
+from .decoding import Candidate, Grid, flat, nested
 from .examples import aligned_gold, build_targets, cut_long
 
 FORMAT = 1  # of a saved component
@@ -146,19 +146,28 @@ class SpanNER(TrainablePipe):
 
     def predict(self, docs: Iterable[Doc]) -> list[list[Candidate]]:
         """Find each Doc's likely and doubtful spans, and change nothing."""
+        docs, least = list(docs), min(DOUBT, self.cfg["threshold"])
+        found: list[list[Candidate]] = [[] for _ in docs]
+        for grid in self.score_spans(docs):
+            found[grid.passage.doc] += grid.above(least)
+        return found
+
+    def score_spans(self, docs: Sequence[Doc]) -> Iterator[Grid]:
+        """The probability of every span with every label, a passage at a time."""
         if not self.is_initialized:
             raise SupercdError(f"{self.name} is untrained: call supercd.fit(nlp, examples) first.")
         share_cores()
-        docs = list(docs)
-        found: list[list[Candidate]] = [[] for _ in docs]
-        tokens = BATCH * WIDTHS // self.cfg["max_width"]
+        labels, max_width = self.labels, self.cfg["max_width"]
+        tokens = BATCH * WIDTHS // max_width
         for passages, layout in batch_passages(docs, tokens, whole=listens(self.model)):
             with one_thread(len(layout) < FEW_WORDS):
-                by_passage = list(self._candidates(layout))
-            for passage, candidates in zip(passages, by_passage, strict=True):
-                moved = (each.shifted(passage.read.start) for each in candidates)
-                found[passage.doc] += [each for each in moved if each.start in passage.own]
-        return found
+                logits = xp2torch(self.model.predict((layout, max_width))).cpu()
+                logits += torch.tensor(self.cfg["leniency"])
+                scores = logits[..., :1].sigmoid() * logits[..., 1:].softmax(-1)[..., :-1]
+                scores = scores.where(layout.candidates(max_width)[..., None], -1).numpy()
+            for number, passage in enumerate(passages):
+                words = layout.tokens[number] + passage.read.start
+                yield Grid(passage, words, labels, scores[layout.rows(number)])
 
     def set_annotations(self, docs: Iterable[Doc], found: Sequence[list[Candidate]]) -> None:
         """Write the spans that reach the threshold, best first, and the doubts below it."""
@@ -221,21 +230,6 @@ class SpanNER(TrainablePipe):
         with loading_weights(self.model):
             yield
         self.cfg.update(settings)
-
-    def _candidates(self, layout: Layout) -> Iterable[list[Candidate]]:
-        labels, max_width = self.labels, self.cfg["max_width"]
-        logits = xp2torch(self.model.predict((layout, max_width))).cpu()
-        logits += torch.tensor(self.cfg["leniency"])
-        types, numbers = logits[..., 1:].softmax(-1)[..., :-1].max(-1)  # each [words, max_width]
-        scores = (logits[..., 0].sigmoid() * types).where(layout.candidates(max_width), -1)
-        for doc in range(len(layout.docs)):
-            rows = layout.rows(doc)
-            keep = scores[rows] >= min(DOUBT, self.cfg["threshold"])
-            kept = (keep.nonzero(), numbers[rows][keep], scores[rows][keep])
-            yield [
-                Candidate(*layout.offsets(doc, row, column), labels[number], score)
-                for (row, column), number, score in zip(*(k.tolist() for k in kept), strict=True)
-            ]
 
     def _learn(self, examples: list[Example]) -> float:
         """Add a batch's gradients, and return its loss."""

@@ -1,18 +1,21 @@
-"""Annotations that a model which never saw them is sure are wrong."""
+"""Annotations that a model which never saw them finds hard to believe."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from spacy.tokens import Doc
 
 from ..components.scoring import judged
+from ..components.span_ner import DOUBT
 from ..corpus.gold import gold_spans
 from ..corpus.records import CharSpan, Record, char_spans
 from ..retrieval.judgement import Judgement
 
-SURE = 0.7  # the least probability of the model's own answer
-UNMARKED = 0.95  # the weight of a missing span: leaving a mention out is more often on purpose
-UNSEEN = 0.5  # the confidence in a mark on nothing: the model misses many true spans
+# In log-odds
+SUSPICIOUS = 3.0  # the least that is worth a look
+OMISSION = 2.2  # added where nothing is marked, as the model's own odds are seldom very long
+RIVAL = 0.5  # the weight of the odds of another answer, beside the odds against the mark
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Mistake:
     record: Record
     marked: CharSpan | None  # None: the annotation has nothing there
     expected: CharSpan | None  # None: the model sees nothing there
-    confidence: float
+    suspicion: float
 
 
 def likely_mistakes(
@@ -30,17 +33,21 @@ def likely_mistakes(
 ) -> list[Mistake]:
     """The likeliest first, from what `cross_validate` makes of the records' Docs."""
     found = (m for each in zip(records, docs, held_out, strict=True) for m in _disagreements(*each))
-    return sorted(found, key=lambda mistake: -mistake.confidence)
+    likely = (mistake for mistake in found if mistake.suspicion >= SUSPICIOUS)
+    return sorted(likely, key=lambda mistake: -mistake.suspicion)
 
 
 def _disagreements(record: Record, doc: Doc, judgement: Judgement) -> Iterator[Mistake]:
     gold, scores = char_spans(gold_spans(doc)), judgement.scores
+    others = judged([span for span in scores if span not in gold], doc)
+    for mark in filter(scores.__contains__, gold):
+        rival = max(filter(mark.overlaps, others), key=scores.__getitem__, default=None)
+        odds = RIVAL * _log_odds(scores[rival] if rival else DOUBT) - _log_odds(scores[mark])
+        yield Mistake(record, mark, rival if rival in judgement.suggestions else None, odds)
     for span in judged(judgement.suggestions, doc):
-        if span not in gold and scores[span] >= SURE:
-            rivals = [each for each in gold if each.overlaps(span)]
-            marked = max(rivals, key=lambda each: scores.get(each, 0), default=None)
-            confidence = scores[span] - scores.get(marked, 0) if marked else UNMARKED * scores[span]
-            yield Mistake(record, marked, span, confidence)
-    for span in gold:
-        if not any(map(span.overlaps, scores)):
-            yield Mistake(record, span, None, UNSEEN)
+        if not any(map(span.overlaps, gold)):
+            yield Mistake(record, None, span, _log_odds(scores[span]) + OMISSION)
+
+
+def _log_odds(probability: float) -> float:
+    return math.log(max(probability, 1e-12) / max(1 - probability, 1e-6))

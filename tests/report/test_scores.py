@@ -68,10 +68,21 @@ def test_the_advice_follows_the_curve():
     assert advise(1000, {}, []).go_on
 
 
-def test_the_surest_disagreement_comes_first(blank):
-    gold = [CharSpan(0, 3, "A"), CharSpan(4, 7, "A")]
-    found = {CharSpan(0, 3, "A"): 0.99, CharSpan(4, 7, "B"): 0.8, CharSpan(8, 13, "B"): 0.99}
-    found |= {CharSpan(14, 18, "B"): 0.6, CharSpan(19, 23, "LATER"): 0.99}
+def test_the_least_believable_annotation_comes_first(blank):
+    gold = [CharSpan(0, 3, "A"), CharSpan(4, 7, "A"), CharSpan(19, 23, "A")]
+    found = {gold[0]: 0.99, CharSpan(4, 7, "B"): 0.8, CharSpan(8, 13, "B"): 0.99}
+    found |= {CharSpan(14, 18, "B"): 0.6}
+    judgement = Judgement([*found], found | {gold[1]: 0.02, gold[2]: 1e-6})
     record = Record(TEXT, "", gold, ["A", "B"])
-    mistakes = likely_mistakes([record], [make_doc(record, blank)], [Judgement([*found], found)])
-    assert [(each.marked, each.expected.start) for each in mistakes] == [(None, 8), (gold[1], 4)]
+    mistakes = likely_mistakes([record], [make_doc(record, blank)], [judgement])
+    assert [(each.marked, each.expected) for each in mistakes] == [
+        (gold[2], None),
+        (None, CharSpan(8, 13, "B")),
+        (gold[1], CharSpan(4, 7, "B")),
+    ]
+
+
+def test_a_label_that_nobody_looked_for_or_the_model_lacks_is_no_mistake(blank):
+    record = Record(TEXT, "", [CharSpan(0, 3, "RARE")], ["RARE"])
+    found = {CharSpan(19, 23, "LATER"): 0.99}
+    assert not likely_mistakes([record], [make_doc(record, blank)], [Judgement([*found], found)])

@@ -3,7 +3,10 @@ import spacy
 from spacy.tokens import Doc, Span
 
 import spacy_supercd as supercd
+from spacy_supercd.corpus.records import Record
 from spacy_supercd.models.transformer import Transformer
+from spacy_supercd.report.mistakes import likely_mistakes
+from spacy_supercd.training.cross_validation import cross_validate
 
 
 @pytest.fixture(scope="module")
@@ -166,3 +169,12 @@ def test_spans_under_another_key_are_pointed_out(make_tiny, blank):
 def test_fit_needs_the_component(blank, seeds):
     with pytest.raises(supercd.SupercdError, match="add_pipe"):
         supercd.fit(blank, seeds)
+
+
+def test_a_mark_that_slipped_onto_another_word_is_the_likeliest_mistake(real, seeds):
+    doc = seeds[0]
+    slip = next(token for token in doc if token.is_stop and not token.ent_type_)
+    doc.spans["sc"].append(Span(doc, slip.i, slip.i + 1, doc.spans["sc"][0].label_))
+    records = [Record(each.text, "") for each in seeds]
+    first, *_ = likely_mistakes(records, seeds, cross_validate(real, seeds))
+    assert (first.record.text, first.marked.start, first.expected) == (doc.text, slip.idx, None)
