@@ -16,6 +16,7 @@ from ..util import count, printable
 from .annotating import waiting
 from .folder import Project
 
+SAMPLED = " (The pool is a sample: `supercd index --all` adds the rest.)"
 FOR_TESTING = "drawn at random for the test set"
 
 logger = logging.getLogger("spacy_supercd")
@@ -93,7 +94,7 @@ def _describe(new: Round) -> str:
 def _draw(project: Project, pool: Pool, used: list[str]) -> list[Task]:
     """At random and with no suggestions, so that the scores are those of real traffic."""
     seen = Seen.of(used, project.reader)
-    new = islice(filter(seen.admit, (text for _, text in pool.texts())), project.settings.budget)
+    new = islice(filter(seen.admit, pool.typical_texts()), project.settings.budget)
     return [
         Task(text=each, places=pool.places(each), reason=FOR_TESTING, test=True) for each in new
     ]
@@ -107,15 +108,18 @@ def _pick(project: Project, ledger: Ledger, pool: Pool, used: list[str]) -> list
     cold = {label: terms[label] for label in terms if label not in learnt and aim in ("", label)}
     warm = {aim} - set(cold) if aim else learnt
     found = find_terms(sentences := with_terms(pool, cold), cold, project.reader)
+    caveat = SAMPLED if cold and pool.share < 1 else ""
     for label, listed in cold.items():
-        if absent := [term for term in listed if not found[label, term]]:
-            logger.warning("No text has these terms of %s: %s", label, printable(", ".join(absent)))
+        if absent := printable(", ".join(term for term in listed if not found[label, term])):
+            logger.warning("No text has these terms of %s: %s%s", label, absent, caveat)
     share = -(-budget * len(cold) // max(len(cold) + len(warm), 1))
     picks = (
         pick_by_terms(pool, sentences, found, Seen.of(used, project.reader), share) if cold else []
     )
     if not picks and not (warm and docs):
-        raise SupercdError("No unused text has any of the terms. List others in assets/terms.txt.")
+        raise SupercdError(
+            f"No unused text has any of the terms. List others in assets/terms.txt.{caveat}"
+        )
     tasks = [_task(pick, None) for pick in picks]
     if not docs:
         return tasks

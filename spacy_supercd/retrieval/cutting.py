@@ -41,13 +41,13 @@ def cut_sources(
     if unit not in get_args(Unit):
         raise SupercdError(f"unit must be one of {get_args(Unit)}, not {unit!r}")
     stamped = {f"{source.stamp or uuid4()} {unit}": source.texts for source in sources}
-    query = "SELECT stamp, source FROM sources WHERE ? OR NOT skipped ORDER BY skipped DESC"
+    query = "SELECT stamp, source FROM sources WHERE ? OR chance = 1 ORDER BY chance"
     numbers, cutter = dict(store.rows(query, sample)), _Cutter(nlp, unit)
     new = [stamp for stamp in stamped if stamp not in numbers]
     texts = [stamped[stamp] for stamp in new]
-    chosen = _sample(texts) if sample else texts
+    chosen, chance = _sample(texts) if sample else (texts, 1.0)
     for stamp, own in zip(progress(new, "Cutting files"), chosen, strict=True):
-        numbers[stamp] = _add(store, stamp, own, cutter)
+        numbers[stamp] = _add(store, stamp, own, chance, cutter)
     sizes = dict(store.rows("SELECT source, texts FROM sources"))
     in_use = [numbers[stamp] for stamp in stamped]
     firsts = dict(zip(in_use, accumulate(map(sizes.__getitem__, in_use), initial=0), strict=False))
@@ -55,8 +55,8 @@ def cut_sources(
         _put_in_use(store, firsts)
 
 
-def _sample(sources: list[Iterable[Text]]) -> list[Iterable[Text | None]]:
-    """Each source's texts, with None for those that are left out. The least hashes stay."""
+def _sample(sources: list[Iterable[Text]]) -> tuple[list[Iterable[Text | None]], float]:
+    """Each source's texts, with None for those left out, and the chance that one stayed."""
     heap, sizes, characters = list[tuple](), [0] * len(sources), 0
     numbered = ((n, text) for n, texts in enumerate(sources) for text in texts)
     for n, text in progress(numbered, "Reading texts"):
@@ -69,7 +69,8 @@ def _sample(sources: list[Iterable[Text]]) -> list[Iterable[Text | None]]:
     kept: list[dict[int, Text]] = [{} for _ in sources]
     for _, n, number, _, text in heap:
         kept[n][number] = text
-    return [map(own.get, range(size)) for own, size in zip(kept, sizes, strict=True)]
+    texts = (map(own.get, range(size)) for own, size in zip(kept, sizes, strict=True))
+    return list(texts), len(heap) / sum(sizes) if heap else 1.0
 
 
 class _Cutter:
@@ -95,7 +96,9 @@ class _Cutter:
         return doc
 
 
-def _add(store: Store, stamp: str, texts: Iterable[Text | None], cutter: _Cutter) -> int:
+def _add(
+    store: Store, stamp: str, texts: Iterable[Text | None], chance: float, cutter: _Cutter
+) -> int:
     """Returns the new source's number."""
     with store.transaction() as connection:
         source = connection.execute("INSERT INTO sources (stamp) VALUES (?)", [stamp]).lastrowid
@@ -105,8 +108,8 @@ def _add(store: Store, stamp: str, texts: Iterable[Text | None], cutter: _Cutter
                 rows = ((source, count, *row) for row in cutter.rows(text))
                 connection.executemany("INSERT INTO units VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
             count, skipped = count + 1, skipped + (text is None)
-        update = "UPDATE sources SET texts = ?, skipped = ? WHERE source = ?"
-        connection.execute(update, [count, skipped, source])
+        update = "UPDATE sources SET texts = ?, skipped = ?, chance = ? WHERE source = ?"
+        connection.execute(update, [count, skipped, chance, source])
     return source or 0
 
 

@@ -83,6 +83,14 @@ class Pool:
             "SELECT sentences.id, text FROM sentences JOIN units ON units.rowid = unit"
         )
 
+    def typical_texts(self) -> Iterator[str]:
+        """The same texts, less some of the files that were sampled more densely than others."""
+        query = """SELECT text FROM sentences CROSS JOIN units ON units.rowid = unit
+                   CROSS JOIN sources USING (source)
+                   WHERE key % 1000000 * chance < 1000000 * ? ORDER BY sentences.id"""
+        least = self.store.value("SELECT min(chance) FROM sources WHERE first IS NOT NULL")
+        return (text for (text,) in self.store.rows(query, least))
+
     def sentences(self, ids: Collection[int]) -> dict[int, Sentence]:
         """Some sentences by id, in the order of the pool."""
         query = f"""SELECT sentences.id, text, position >> 32, start

@@ -22,9 +22,9 @@ PRAGMA secure_delete = ON;  -- the text of a removed file goes
 # An `id` is a hash of a sentence's text, so its order is a random one. A `key` ignores letter case.
 TABLES = {
     "made_with": "fingerprint TEXT",
-    # Of a sampled file's texts, some are `skipped`.
+    # Of a sampled file's texts, some are `skipped`. Each had this `chance` to be cut.
     # `first` is the position in the pool of a file's first text, or NULL until it is in use.
-    "sources": "source INTEGER PRIMARY KEY, stamp TEXT, texts, skipped, first INTEGER",
+    "sources": "source INTEGER PRIMARY KEY, stamp TEXT, texts, skipped, chance, first INTEGER",
     "units": "source, number, start, key INTEGER, id INTEGER, text TEXT, places TEXT",
     "sentences": "id INTEGER PRIMARY KEY, unit INTEGER, position INTEGER",  # the distinct units
     "encodings": "encoding INTEGER PRIMARY KEY, id INTEGER UNIQUE, mentions BLOB",

@@ -1,3 +1,5 @@
+import json
+
 from filelock import FileLock
 
 from spacy_supercd.project import asking
@@ -42,6 +44,17 @@ def test_only_a_sample_of_a_great_deal_of_text_is_cut(folder, gold, monkeypatch)
         assert (
             asking.index(project, everything=everything) == "The pool holds 40 distinct sentences."
         )
+
+
+def test_a_small_file_that_comes_later_does_not_crowd_a_test_round(folder, monkeypatch):
+    monkeypatch.setattr(cutting, "SAMPLE_CHARACTERS", 2000)
+    monkeypatch.setattr(indexing, "SMALL", 1)
+    for name, size in {"many": 2000, "late": 100}.items():
+        lines = (json.dumps({"text": f"{name} {number}"}) for number in range(size))
+        (folder / f"assets/texts/{name}.jsonl").write_text("\n".join(lines))
+        asking.index(project := Project(folder))
+    drawn = list(asking.open_pool(project).typical_texts())
+    assert 0.01 < sum(text.startswith("late") for text in drawn) / len(drawn) < 0.1
 
 
 def test_terms_are_found_beyond_the_sample(folder, monkeypatch):
