@@ -124,7 +124,9 @@ class _NoRandomWeights(TorchFunctionMode):
 
     def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         if function.__name__ in ("normal_", "uniform_", "kaiming_uniform_"):
-            return args[0] if args else kwargs["tensor"]
+            target = args[0] if args else kwargs["tensor"]
+            if isinstance(target, torch.nn.Parameter):  # else a redraw would never end
+                return target
         return function(*args, **kwargs or {})
 
 

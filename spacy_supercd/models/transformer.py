@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from ..errors import SupercdError
-from .int8 import Int8Layers, supports_int8
+from .int8 import FAMILY, Int8Layers, supports_int8
 from .pieces import cut_windows
 from .threads import exclusive
 
@@ -87,8 +87,9 @@ class Transformer:
     def for_training(self) -> "Transformer":
         """Move to Thinc's device, and multiply in bfloat16 if that is faster there."""
         network = self.network.to(get_torch_default_device())
-        self.mixed = has_bfloat16(network.device)
-        if network.device.type == "cpu":
+        # Some other kinds of encoder overflow under autocast.
+        self.mixed = has_bfloat16(network.device) and network.config.model_type in FAMILY
+        if self.mixed and network.device.type == "cpu":
             network.set_attn_implementation("eager")  # the fused kind has a slow backward pass
         return self
 

@@ -25,7 +25,7 @@ class _Adapted(nn.Module):
     def __init__(self, transformer: Transformer) -> None:
         super().__init__()
         network = deepcopy(transformer.network).float().requires_grad_(False)  # others may share it
-        self.transformer = Transformer(transformer.tokenizer, network).for_training()
+        self.transformer = Transformer(transformer.tokenizer, network)
         self.adapter = attach_adapter(
             network, RANK, network.config.num_hidden_layers - TUNED_LAYERS
         ).to(network.device)
@@ -39,6 +39,8 @@ def tuning_encoder(model: BSR) -> Iterator[None]:
     """Within this, updates also train an adapter, which ends up merged into the encoder."""
     frozen = model.layers[0]
     adapted = _Adapted(get_transformer(frozen))
+    if frozen.attrs["runtime"].precision != "float32":
+        adapted.transformer.for_training()
     model.layers[0] = Model("tuned-encoder", _forward, layers=[PyTorchWrapper_v3(adapted)])
     try:
         yield

@@ -24,7 +24,7 @@ class Mistake:
 
     record: Record
     marked: CharSpan | None  # None: the annotation has nothing there
-    expected: CharSpan | None  # None: the model sees nothing there
+    expected: CharSpan | None  # None: the model has no other answer
     suspicion: float
 
 
@@ -40,13 +40,15 @@ def likely_mistakes(
 def _disagreements(record: Record, doc: Doc, judgement: Judgement) -> Iterator[Mistake]:
     gold, scores = char_spans(gold_spans(doc)), judgement.scores
     others = judged([span for span in scores if span not in gold], doc)
+    suggested = [span for span in others if span in judgement.suggestions]
     for mark in filter(scores.__contains__, gold):
-        rival = max(filter(mark.overlaps, others), key=scores.__getitem__, default=None)
-        odds = RIVAL * _log_odds(scores[rival] if rival else DOUBT) - _log_odds(scores[mark])
-        yield Mistake(record, mark, rival if rival in judgement.suggestions else None, odds)
-    for span in judged(judgement.suggestions, doc):
-        if not any(map(span.overlaps, gold)):
-            yield Mistake(record, None, span, _log_odds(scores[span]) + OMISSION)
+        rival = max((scores[span] for span in others if span.overlaps(mark)), default=DOUBT)
+        expected = next(filter(mark.overlaps, suggested), None)
+        yield Mistake(record, mark, expected, RIVAL * _log_odds(rival) - _log_odds(scores[mark]))
+    for span in suggested:
+        # A mark has no score if it is wider than any other, or alone with its label.
+        if scores.keys().isdisjoint(marks := list(filter(span.overlaps, gold))):
+            yield Mistake(record, next(iter(marks), None), span, _log_odds(scores[span]) + OMISSION)
 
 
 def _log_odds(probability: float) -> float:

@@ -21,7 +21,7 @@ from ..models.layout import Layout
 from ..models.loss import Targets, span_loss
 from ..models.span_model import WIDTHS, SpanModel
 from ..models.starter import Starter
-from ..models.transformer import Transformer, batch_by_length
+from ..models.transformer import Transformer, batch_by_length, has_bfloat16
 from ..models.type_model import growing_sums
 from ..util import progress, write_atomically
 from .recipe import Recipe
@@ -77,6 +77,9 @@ class SourceModel(nn.Module):
 
     def move(self, device: torch.device) -> "SourceModel":
         """Like `to`, with the encoder, which is no part of this module as it is never saved."""
+        if not has_bfloat16(device):
+            self.transformer.network.float()
+            self.transformer.mixed = False
         self.transformer.network.to(device)
         return self.to(device)
 

@@ -82,6 +82,13 @@ def test_the_least_believable_annotation_comes_first(blank):
     ]
 
 
+def test_a_misspelt_label_is_a_mistake_though_no_other_text_has_it(blank):
+    record = Record(TEXT, "", [CharSpan(0, 3, "AA")], ["A", "AA"])
+    found = {CharSpan(0, 3, "A"): 0.99}
+    (mistake,) = likely_mistakes([record], [make_doc(record, blank)], [Judgement([*found], found)])
+    assert (mistake.marked.label, mistake.expected.label) == ("AA", "A")
+
+
 def test_a_label_that_nobody_looked_for_or_the_model_lacks_is_no_mistake(blank):
     record = Record(TEXT, "", [CharSpan(0, 3, "RARE")], ["RARE"])
     found = {CharSpan(19, 23, "LATER"): 0.99}
