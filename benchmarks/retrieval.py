@@ -62,11 +62,11 @@ def measure(name: str, docs: list[Doc], types: dict[str, str]) -> None:
 
 
 def main() -> None:
-    """Few-NERD's last sentences are in no part of the starter, and neither is CrossNER."""
+    """These sentences of Few-NERD are in no part of the starter, and neither is CrossNER."""
     bench = Bench(__doc__)
     recipe = Recipe.load(RECIPE, {"paths.data": str(bench.data.parent)})
     fewnerd = recipe.corpora["fewnerd"]
-    fewnerd.skip, fewnerd.sentences = fewnerd.skip + fewnerd.sentences, FEWNERD_SENTENCES
+    fewnerd.skip, fewnerd.sentences = fewnerd.skip - FEWNERD_SENTENCES, FEWNERD_SENTENCES
     (source,) = draw_sources(recipe.model_copy(update={"corpora": {"fewnerd": fewnerd}}))
     senses = read_wordnet(recipe.concepts.wordnet)
     types = label_concepts(label_set(source.docs), "fewnerd", senses)

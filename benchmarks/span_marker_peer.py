@@ -5,11 +5,13 @@ import sys
 import time
 from tempfile import TemporaryDirectory
 
+import torch
 from datasets import Dataset
 from span_marker import SpanMarkerModel, Trainer
 from transformers import TrainingArguments, set_seed
 
-STEPS = 200
+STEPS = 600
+BFLOAT16 = torch.cpu._is_avx512_bf16_supported()  # as in its README, where the CPU has it
 
 
 def tags(row: dict, labels: list[str]) -> list[int]:
@@ -49,6 +51,9 @@ def entities(job: dict) -> list:
             warmup_ratio=0.1,
             max_steps=STEPS,
             per_device_train_batch_size=4,
+            bf16=BFLOAT16,
+            use_cpu=True,
+            optim="adamw_torch_fused",
             save_strategy="no",
             report_to="none",
             seed=job["seed"],
