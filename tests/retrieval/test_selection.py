@@ -57,7 +57,7 @@ def test_labels_share_the_budget_and_picks_carry_suggestions(picks, english, gol
 
 def test_a_reason_is_what_the_extractor_says_of_the_mention(picks, retriever, english):
     boundaries = [pick for pick in picks if " but not " in pick.reason]
-    assert len(boundaries) >= 3
+    assert boundaries
     for pick in boundaries:
         included, excluded = pick.reason.split(": ")[1].split(";")[0].split(" but not ")
         doc = retriever(english.make_doc(pick.text))

@@ -143,7 +143,7 @@ def test_a_span_may_be_much_wider_than_any_example(real):
         "Climate Risk and the Future of Farming",
     ]
     supercd.fit(real, map(cited, titles))
-    wide = "A Study of the Effects of Early Music Lessons on the Reading Skills of Children"
+    wide = "The Rise and Fall of the Great Trading Cities of the Baltic Sea Coast"
     assert [ent.text for ent in real(cited(wide).text).ents] == [wide]
 
 
