@@ -163,8 +163,8 @@ class SpanNER(TrainablePipe):
             with one_thread(len(layout) < FEW_WORDS):
                 logits = xp2torch(self.model.predict((layout, max_width))).cpu()
                 logits += torch.tensor(self.cfg["leniency"])
-                scores = logits[..., :1].sigmoid() * logits[..., 1:].softmax(-1)[..., :-1]
-                scores = scores.where(layout.candidates(max_width)[..., None], -1).numpy()
+                joint = logits[..., :1].sigmoid() * logits[..., 1:].softmax(-1)[..., :-1]
+                scores = joint.where(layout.candidates(max_width)[..., None], -1).numpy()
             for number, passage in enumerate(passages):
                 words = layout.tokens[number] + passage.read.start
                 yield Grid(passage, words, labels, scores[layout.rows(number)])
