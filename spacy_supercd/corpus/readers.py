@@ -53,10 +53,14 @@ def read_docs(
         text_column: The column or key that holds the text.
         id_column: The one that names its document; by default "id", if there is one.
     """
-    nlp, spellings = private(nlp), Spellings()
-    for record in read_records(Path(path), nlp.vocab, Columns(text_column, id_column)):
-        if clash := next(spellings.clashes(record), None):
-            raise SupercdError(clash)
+    nlp = private(nlp)
+    records = read_records(Path(path), nlp.vocab, Columns(text_column, id_column))
+    yield from align_records(map(Spellings().require_same, records), nlp, annotated)
+
+
+def align_records(records: Iterable[Record], nlp: Language, annotated: bool) -> Iterator[Doc]:
+    """Tokenise each, and log the spans that this changes."""
+    for record in records:
         doc, notes = align(record, nlp)
         for note in notes:
             logger.warning("%s: %s", record.origin, printable(note))
@@ -102,6 +106,12 @@ class Spellings:
             first, where = self._first.setdefault(label_key(label), (label, record.origin))
             if label != first:
                 yield f"{record.origin}: the label {label!r} is spelt {first!r} in {where}"
+
+    def require_same(self, record: Record) -> Record:
+        """Pass a record on, or refuse it for its first clash."""
+        if clash := next(self.clashes(record), None):
+            raise SupercdError(clash)
+        return record
 
 
 def _read(file: File, vocab: Vocab, columns: Columns, raw: bool = False) -> Iterator[Record]:

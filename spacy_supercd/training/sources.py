@@ -9,9 +9,8 @@ import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..corpus.alignment import align
 from ..corpus.gold import declare_labels, label_set
-from ..corpus.readers import read_docs, read_records
+from ..corpus.readers import align_records, read_docs, read_records
 from ..errors import SupercdError
 from ..util import progress
 from .recipe import CorpusSettings, Recipe
@@ -60,7 +59,7 @@ def _read(path: Path, nlp: Language, settings: CorpusSettings) -> Iterator[Doc]:
     if settings.concepts != "wordnet":
         return read_docs(path, nlp, annotated=True)
     # "recreation" and "re-creation" are two senses, and no misspelt label.
-    return (align(record, nlp)[0] for record in read_records(path, nlp.vocab))
+    return align_records(read_records(path, nlp.vocab), nlp, annotated=True)
 
 
 def _runs(doc: Doc) -> set[int]:

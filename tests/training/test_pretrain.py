@@ -86,6 +86,9 @@ def test_wordnet_senses_may_differ_by_a_hyphen_alone(tmp_path):
     corpora = {"senses": {"files": [path], "concepts": "wordnet"}}
     (source,) = draw_sources(Recipe(encoder={"name": "-"}, corpora=corpora))
     assert source.labels == senses
+    path.write_text('{"text": "play"}')
+    with pytest.raises(SupercdError, match="not annotated"):
+        draw_sources(Recipe(encoder={"name": "-"}, corpora=corpora))
 
 
 def test_sources_drop_held_out_text_and_declare_partial_labels(tmp_path):
