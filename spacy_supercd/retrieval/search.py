@@ -13,6 +13,7 @@ from .mentions import MentionEncoder, Mentions
 from .queries import Query, build_queries, common_concepts
 
 DEPTH = 1000  # hits a query
+FURTHER = 0.5  # what an answer keeps of its worth, for each step from the nearest A to its own
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Hits:
 
     query: Query
     rows: NDArray  # [hits]: of the pool's mentions
-    fits: NDArray  # [hits]: how surely the extractor takes each for an A and no B; else 0
+    fits: NDArray  # [hits]: how surely each is of another kind of A than B, and how near; else 0
     broader: NDArray  # [hits]: the narrowest A of each
 
 
@@ -47,11 +48,18 @@ class Searcher:
         return f"{names[broader]} but not {names[excluded]}"
 
     def _weigh(self, query: Query, rows: NDArray) -> Hits:
-        concepts = self.encoder.concepts(self.mentions[rows], [query.excluded, *query.broader])
-        excluded, broader = concepts[:, 0], concepts[:, 1:]
+        taxonomy, mentions = self.encoder.taxonomy, self.mentions[rows]
+        line = [query.excluded, *taxonomy.ancestors(query.excluded)]
+        others = [
+            c for each in line[: line.index(query.broader[-1])] for c in taxonomy.siblings(each)
+        ]
+        concepts = self.encoder.concepts(mentions, [query.excluded, *query.broader, *others])
+        excluded, broader, other = numpy.split(concepts, [1, 1 + len(query.broader)], axis=1)
         nearest = (broader > 0.5).argmax(1)
-        included = broader[numpy.arange(len(rows)), nearest]
-        fits = (included > 0.5) * (excluded < 0.5) * included * (1 - excluded)
+        included, excluded = broader[numpy.arange(len(rows)), nearest], excluded[:, 0]
+        # Not being known for a B says less than being known for something else.
+        fits = included * (1 - excluded) * (1 + other.max(1, initial=0)) / 2 * FURTHER**nearest
+        fits *= (included > 0.5) & (excluded < 0.5)
         return Hits(query, rows, fits, numpy.array(query.broader)[nearest])
 
     @cached_property

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated
 
 import numpy
@@ -41,6 +42,18 @@ class Taxonomy:
         """The concept's parent, that one's parent, and so on."""
         parent = self.parents[concept]
         return [] if parent is None else [parent, *self.ancestors(parent)]
+
+    def siblings(self, concept: int) -> list[int]:
+        """The other children of its parent. A root has none."""
+        return [each for each in self._children.get(self.parents[concept], []) if each != concept]
+
+    @cached_property
+    def _children(self) -> dict[int | None, list[int]]:
+        children: dict[int | None, list[int]] = {}
+        for number, parent in enumerate(self.parents):
+            if parent is not None:
+                children.setdefault(parent, []).append(number)
+        return children
 
     @classmethod
     def covering(

@@ -1,7 +1,6 @@
 """Training queries for the dual encoder, made as in §4.2 of the SuperCD paper."""
 
 import random
-from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy
@@ -26,14 +25,10 @@ class QuerySampler:
     def __init__(self, taxonomy: Taxonomy, concepts: Tensor, rng: random.Random) -> None:
         self.taxonomy = taxonomy
         self.rng = rng
-        numbers, parents = range(len(taxonomy)), taxonomy.parents
+        numbers = range(len(taxonomy))
         self.mentions = [numpy.flatnonzero(taxonomy.is_a[concepts.numpy(), c]) for c in numbers]
         self.descendants = [numpy.flatnonzero(taxonomy.is_a[:, c]).tolist() for c in numbers]
-        children = defaultdict(list)
-        for concept, parent in enumerate(parents):
-            children[parent].append(concept)
-        self.siblings = [[other for other in children[parents[c]] if other != c] for c in numbers]
-        self.excludable = [c for c in numbers if parents[c] is not None and self.siblings[c]]
+        self.excludable = [c for c in numbers if taxonomy.siblings(c)]
 
     def draw(self, count: int) -> list[TrainingQuery]:
         """Draw queries; none if no concept has a parent and a sibling."""
@@ -41,7 +36,7 @@ class QuerySampler:
 
     def _query(self, excluded: int) -> TrainingQuery:
         rng = self.rng
-        (target,) = self._choose(self.siblings[excluded], 1)
+        (target,) = self._choose(self.taxonomy.siblings(excluded), 1)
         parent, *above = self.taxonomy.ancestors(excluded)
         below = [each for each in self.descendants[excluded] if each != excluded]
         others = [each for each in above if rng.random() < 0.7]

@@ -7,6 +7,7 @@ import spacy_supercd as supercd
 from spacy_supercd.corpus.records import char_spans
 from spacy_supercd.retrieval import queries
 from spacy_supercd.retrieval.queries import Query, build_queries, common_concepts
+from spacy_supercd.retrieval.search import Searcher
 from spacy_supercd.retrieval.strategies import make_plain
 from spacy_supercd.taxonomy.concepts import Concept, Taxonomy
 
@@ -44,6 +45,17 @@ def test_each_common_concept_is_excluded_in_turn():
         Query(1, [0], [2], pytest.approx(0.85)),
         Query(2, [1, 0], [], 0.5),
     ]
+
+
+def test_the_nearest_sibling_answers_best(retriever, english):
+    doc = english.make_doc("She left Harvard University to teach at Lincoln High School for Sony.")
+    university, school, company = given = doc[2:4], doc[7:10], doc[11:12]
+    encoder, taxonomy = retriever.encoder, retriever.encoder.taxonomy
+    excluded = taxonomy.numbers["university.n.03"]
+    searcher = Searcher(encoder, encoder.encode([doc], [given])[:3])
+    (hits,) = searcher.search([Query(excluded, taxonomy.ancestors(excluded), [], 1.0)])
+    fits = {given[row]: fit for row, fit in zip(hits.rows, hits.fits, strict=True)}
+    assert fits[school] > fits[company] > fits[university] == 0
 
 
 def test_labels_share_the_budget_and_picks_carry_suggestions(picks, english, gold):
