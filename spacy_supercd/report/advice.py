@@ -1,18 +1,17 @@
-"""Whether another round is worth it. F1 grows about as the logarithm of the number of texts."""
+"""Whether another round is worth it. F1 goes about as a - slope / √texts."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import log
 
 import numpy
 
-from .scores import Scores
+from .scores import Score, Scores
 
 STEP, WORTH_IT = 30, 0.5  # so many texts, some ten minutes' work, should add so many F1 points
-USUAL_SLOPE = 2.8  # F1 points, each time that the texts grow e-fold
-SLOPE_DEVIATION = 2.0  # between tasks
-USUAL_ROOM = (15.0, 50.0)  # F1 points left to gain; with less or more, the slope is in proportion
-RECENT = 4  # models that show the slope, which falls with time
+USUAL_SLOPE, USUAL_ROOM = 60.0, 35.0  # the slope of a task with so many F1 points left to gain
+ROOM_POWER = 2 / 3  # under 1, as a low score is partly noise in the annotation
+SLOPE_DEVIATION = 0.8  # between tasks, as a share of the usual slope
+RECENT_MODELS, RECENT_ROUNDS = 6, 3  # older ones may have had other labels
 
 
 @dataclass(frozen=True)
@@ -38,20 +37,31 @@ def advise(texts: int, tested: Mapping[int, Scores], suggested: Sequence[Scores]
         tested: The test scores of the models up to this one, by their number of texts.
         suggested: The scores of each round's suggestions.
     """
-    curve = [(n, s.overall) for n, s in sorted(tested.items()) if s.overall.is_telling][-RECENT:]
-    guessed = [each.overall for each in suggested if each.overall.is_telling]
-    known = [score for _, score in curve] or guessed
-    room = 100 * (1 - known[-1].f) if known else USUAL_ROOM[1]
-    slope = USUAL_SLOPE * room / float(numpy.clip(room, *USUAL_ROOM))
-    basis = "the usual learning curve" + (" and your corrections" if guessed and not curve else "")
+    curve = [(n, s.overall) for n, s in sorted(tested.items()) if s.overall.is_telling]
+    curve = curve[-RECENT_MODELS:]
+    known = curve[-1][1] if curve else _together(suggested[-RECENT_ROUNDS:])
+    room = 100 * (1 - known.f) if known.is_telling else USUAL_ROOM
+    slope = USUAL_SLOPE * (room / USUAL_ROOM) ** ROOM_POWER
+    basis = "the usual learning curve"
     if len(curve) > 1:
-        sizes, f1s = numpy.log([n for n, _ in curve]), [100 * score.f for _, score in curve]
-        sizes -= sizes.mean()
-        low, high = curve[-1][1].interval
-        # The models meet the same texts, so they differ by about half their own deviation.
-        noise = (100 * (high - low) / 8) ** 2 + 0.5
-        trust = noise / SLOPE_DEVIATION**2
-        slope = max(0, float((sizes @ f1s + trust * slope) / (sizes @ sizes + trust)))
-        basis = "the test scores so far and the usual learning curve"
-    gain = slope * log(1 + STEP / texts)
-    return Advice(gain, gain >= WORTH_IT or not known, basis)
+        slope, basis = _corrected(slope, curve), f"the test scores so far and {basis}"
+    elif known.is_telling and not curve:
+        basis += " and your corrections"
+    gain = slope * (texts**-0.5 - (texts + STEP) ** -0.5)
+    return Advice(gain, gain >= WORTH_IT or not known.is_telling, basis)
+
+
+def _together(rounds: Sequence[Scores]) -> Score:
+    counts = (each.overall.counts for each in rounds)
+    return Score(numpy.concatenate([numpy.zeros((0, 3), int), *counts]))
+
+
+def _corrected(slope: float, curve: Sequence[tuple[int, Score]]) -> float:
+    """The slope of the test scores, drawn towards the usual one as far as they are noisy."""
+    sizes = -(numpy.array([texts for texts, _ in curve]) ** -0.5)
+    sizes -= sizes.mean()
+    f1s, (low, high) = [100 * score.f for _, score in curve], curve[-1][1].interval
+    # The models meet the same texts, so they differ by about half their own deviation.
+    noise = (100 * (high - low) / 8) ** 2 + 0.5
+    spread = (SLOPE_DEVIATION * slope) ** 2
+    return max(0, float((spread * sizes @ f1s + noise * slope) / (spread * sizes @ sizes + noise)))

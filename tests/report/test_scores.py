@@ -4,7 +4,7 @@ import pytest
 import spacy_supercd as supercd
 from spacy_supercd.corpus.alignment import make_doc
 from spacy_supercd.corpus.records import CharSpan, Record, char_spans
-from spacy_supercd.report.advice import advise
+from spacy_supercd.report.advice import STEP, WORTH_IT, advise
 from spacy_supercd.report.mistakes import likely_mistakes
 from spacy_supercd.report.scores import NOTHING, OTHER_WORDS, Score, Scores, clearly_better, score
 from spacy_supercd.retrieval.judgement import Judgement
@@ -66,6 +66,20 @@ def test_the_advice_follows_the_curve():
     assert not advise(30, {}, [scores(59, 1)]).go_on
     assert advise(200, {}, [scores(6, 54)]).go_on
     assert advise(1000, {}, []).go_on
+
+
+@pytest.mark.parametrize(("best", "slope"), [(60, 20), (92, 45), (80, 150)])
+def test_a_test_set_brings_the_stop_near_where_the_curve_flattens(best, slope):
+    sizes, luck = range(30, 600, STEP), numpy.random.default_rng(0).uniform(0, 100, 400)
+    curve = {n: best - slope / n**0.5 for n in sizes}
+    flat = next(n for n in sizes if curve[n + STEP] - curve[n] < WORTH_IT)
+    tested = [(n, scores((luck < f1).sum(), (luck >= f1).sum())) for n, f1 in curve.items()]
+    stop = next(n for r, n in enumerate(sizes, 1) if not advise(n, dict(tested[:r]), []).go_on)
+    assert abs(stop - flat) <= 2 * STEP
+
+
+def test_one_easy_round_does_not_end_the_work():
+    assert advise(90, {}, [scores(30, 30), scores(30, 30), scores(20, 0)]).go_on
 
 
 def test_the_least_believable_annotation_comes_first(blank):
