@@ -107,6 +107,8 @@ def run_task(bench: Bench, name: str, task: Task) -> dict[str, list[Result]]:
         result["hidden"] = 100 * mean(
             got is not None and want in (None, got) for got, want in taken
         )
+        added = (span for row in result["added"] for span in train[row].spans["sc"])
+        result["hidden mentions"] = sum(span.label_ in task.hidden for span in added)
     return table
 
 
@@ -134,7 +136,7 @@ def main() -> None:
             name, *(f"{spread(table[row])}; {h:.0f}" for row, h in zip(ROWS, hidden, strict=True))
         )
         tables += [table] * (name in TASKS)
-    for key in ("f1", "words") if tables else ():
+    for key in ("f1", "words", "hidden mentions") if tables else ():
         print_row(
             f"mean {key}", *(f"{mean(e[key] for t in tables for e in t[row]):.1f}" for row in ROWS)
         )

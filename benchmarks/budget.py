@@ -39,6 +39,14 @@ def print_rounds(bench: Bench) -> None:
         )
 
 
+def print_ceiling(bench: Bench) -> None:
+    """With every sentence of the pool annotated. `full_data.py` has CoNLL."""
+    for corpus in ("wnut17", "wnut16"):
+        with supercd.reuse_features():
+            experiment, seeds = Experiment(bench, corpus), range(bench.seeds)
+            print_row(corpus, spread([experiment.one_round("whole_pool", s) for s in seeds]))
+
+
 def print_figure(bench: Bench) -> None:
     """One round on WNUT17, by the shots of the seeds and the sentences added for each label."""
     experiment, names = Experiment(bench, "wnut17"), ("random", "bert_km", "ours")
@@ -57,6 +65,8 @@ if __name__ == "__main__":
     bench = Bench(__doc__)
     if bench.wants("rounds"):
         print_rounds(bench)
+    if bench.wants("ceiling"):
+        print_ceiling(bench)
     if bench.wants("figure"):
         with supercd.reuse_features():
             print_figure(bench)

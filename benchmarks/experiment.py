@@ -37,6 +37,9 @@ class Experiment:
             seeds = self.seeds(seed, shots)
             if name == "nothing":
                 return self.simulation.outcome(seeds, [], seed)
+            if name == "whole_pool":
+                rest = sorted(set(range(len(self.simulation.train))) - set(seeds))
+                return self.simulation.outcome(seeds, rest, seed)
             if name in NAMES:
                 added = self._baselines.pick(name, seeds, times * self.budget, seed)
                 return self.simulation.outcome(seeds, added, seed)
