@@ -1,6 +1,7 @@
 """The steps that say how a project is doing."""
 
-from itertools import pairwise
+from collections import Counter
+from itertools import chain, pairwise
 from textwrap import fill
 
 from spacy.tokens import Doc
@@ -149,11 +150,14 @@ def _in_service(project: Project, tested: list[tuple[Kept, Scores]]) -> Scores:
 def _advise(project: Project, tested: list[tuple[Kept, Scores]]) -> Advice | None:
     if not (kept := project.models.in_service()):
         return None
-    excluded = project.decisions().excluded
+    # A model that has learnt from other texts, such as an excluded round's, is on another curve.
+    learnt, ledger, excluded = set(kept.learnt), project.ledger(), project.decisions().excluded
     curve = {
         each.texts: scores
         for each, scores in tested
-        if each.number <= kept.number and each.round not in excluded
+        if each.number <= kept.number and each.round not in excluded and learnt >= {*each.learnt}
     }
     suggested = [scores for _, scores in suggestion_scores(project)]
-    return advise(kept.texts, curve, suggested)
+    looked_for = (ledger.labels if r.labels is None else r.labels for r in annotated(ledger.train))
+    counts = Counter(chain.from_iterable(looked_for))
+    return advise(kept.texts, curve, suggested, {label: counts[label] for label in ledger.labels})

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy
 
+from ..util import count, printable
 from .scores import Score, Scores
 
 STEP, WORTH_IT = 30, 0.5  # so many texts, some ten minutes' work, should add so many F1 points
@@ -12,43 +13,59 @@ USUAL_SLOPE, USUAL_ROOM = 60.0, 35.0  # the slope of a task with so many F1 poin
 ROOM_POWER = 2 / 3  # under 1, as a low score is partly noise in the annotation
 SLOPE_DEVIATION = 0.8  # between tasks, as a share of the usual slope
 RECENT_MODELS, RECENT_ROUNDS = 6, 3  # older ones may have had other labels
+POOR = 0.4  # F1; below it, the usual curve alone is no reason to stop
 
 
 @dataclass(frozen=True)
 class Advice:
-    """What `STEP` more texts are likely to add, in F1 points."""
+    """Whether to go on, and why."""
 
-    gain: float
     go_on: bool
-    basis: str
+    reason: str
 
     @property
     def text(self) -> str:
-        """In a sentence or two."""
-        verdict = "Another round is worth it" if self.go_on else "You can stop"
-        return f"{verdict}: {STEP} more texts should add {self.gain:.1f} F1, by {self.basis}."
+        """In a sentence."""
+        return f"{'Another round is worth it' if self.go_on else 'You can stop'}: {self.reason}."
 
 
-def advise(texts: int, tested: Mapping[int, Scores], suggested: Sequence[Scores]) -> Advice:
+def advise(
+    texts: int,
+    tested: Mapping[int, Scores],
+    suggested: Sequence[Scores],
+    by_label: Mapping[str, int] | None = None,
+) -> Advice:
     """Start from the usual slope, and correct it as far as the test set can.
 
     Args:
         texts: How many the model has learnt from.
         tested: The test scores of the models up to this one, by their number of texts.
         suggested: The scores of each round's suggestions.
+        by_label: How many of the texts are annotated for each label. A late one has fewer.
     """
     curve = [(n, s.overall) for n, s in sorted(tested.items()) if s.overall.is_telling]
-    curve = curve[-RECENT_MODELS:]
     known = curve[-1][1] if curve else _together(suggested[-RECENT_ROUNDS:])
-    room = 100 * (1 - known.f) if known.is_telling else USUAL_ROOM
-    slope = USUAL_SLOPE * (room / USUAL_ROOM) ** ROOM_POWER
-    basis = "the usual learning curve"
+    if not known.is_telling:
+        return Advice(True, "too few spans are scored to tell how good the model is")
+    slope = USUAL_SLOPE * (100 * (1 - known.f) / USUAL_ROOM) ** ROOM_POWER
+    basis = "the usual learning curve" + ("" if curve else " and your corrections")
     if len(curve) > 1:
-        slope, basis = _corrected(slope, curve), f"the test scores so far and {basis}"
-    elif known.is_telling and not curve:
-        basis += " and your corrections"
-    gain = slope * (texts**-0.5 - (texts + STEP) ** -0.5)
-    return Advice(gain, gain >= WORTH_IT or not known.is_telling, basis)
+        slope = _corrected(slope, curve[-RECENT_MODELS:])
+        basis = f"the test scores so far and {basis}"
+    forecast = f"{STEP} more texts should add {_gain(slope, texts):.1f} F1, by {basis}"
+    if _gain(slope, texts) >= WORTH_IT:
+        return Advice(True, forecast)
+    if len(curve) < 2 and known.f < POOR:
+        return Advice(True, "the model gets most spans wrong, and no test scores show it is stuck")
+    for label, own in (by_label or {}).items():
+        if own <= texts - STEP and _gain(slope, max(own, 1)) >= WORTH_IT:
+            return Advice(True, f"{printable(label)} was looked for in only {count(own, 'text')}")
+    return Advice(False, forecast)
+
+
+def _gain(slope: float, texts: int) -> float:
+    """What `STEP` more texts add, in F1 points."""
+    return slope * (texts**-0.5 - (texts + STEP) ** -0.5)
 
 
 def _together(rounds: Sequence[Scores]) -> Score:

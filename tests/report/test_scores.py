@@ -64,8 +64,19 @@ def test_the_advice_follows_the_curve():
     assert not advise(120, dict.fromkeys([30, *rising], scores(600, 400)), []).go_on
     assert advise(30, {}, [scores(30, 30)]).go_on
     assert not advise(30, {}, [scores(59, 1)]).go_on
-    assert advise(200, {}, [scores(6, 54)]).go_on
-    assert advise(1000, {}, []).go_on
+
+
+def test_the_usual_curve_is_no_reason_to_stop_a_poor_or_unscored_model():
+    assert not advise(500, {}, [scores(40, 20)]).go_on
+    assert "most spans wrong" in advise(500, {}, [scores(6, 54)]).reason
+    assert not advise(500, dict.fromkeys([400, 500], scores(6, 54)), []).go_on
+    assert advise(500, {}, []).text.startswith("Another round is worth it: too few spans")
+
+
+def test_a_late_label_needs_its_own_texts():
+    assert not advise(500, {}, [scores(40, 20)], {"OLD": 500, "NEW": 300}).go_on
+    late = advise(500, {}, [scores(40, 20)], {"OLD": 500, "NEW": 5})
+    assert late.text == "Another round is worth it: NEW was looked for in only 5 texts."
 
 
 @pytest.mark.parametrize(("best", "slope"), [(60, 20), (92, 45), (80, 150)])
