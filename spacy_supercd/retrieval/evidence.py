@@ -15,10 +15,11 @@ COMPARED = 100  # of a label's examples, with each mention of the pool
 
 @dataclass(frozen=True)
 class Verdicts:
-    """For one label, a mask of the mentions that have it, and of those that were denied it."""
+    """For one label, masks of the mentions."""
 
     marked: NDArray
     denied: NDArray
+    looked: NDArray  # those whose text was annotated for it
 
 
 @dataclass(frozen=True)
@@ -47,15 +48,20 @@ class Evidence:
                 covered[start + 1 : end + 1] = 1
             covered = covered.cumsum()
             looked = numpy.array([bool(annotated_labels(doc, [label])) for doc in docs])
-            labels[label] = Verdicts(
-                marked, looked[mentions.texts] & (covered[first] == covered[after])
-            )
+            looked = looked[mentions.texts]
+            labels[label] = Verdicts(marked, looked & (covered[first] == covered[after]), looked)
         centre = mentions.vectors.sum(0, dtype="float32") / max(len(mentions), 1)
         return cls(mentions, [texts[n][start:end] for n, (start, end) in places], labels, centre)
 
     def examples(self, label: str) -> Mentions:
         """The mentions that are marked with a label."""
         return self.mentions[self.labels[label].marked]
+
+    def settled(self, labels: Sequence[str]) -> Mentions:
+        """The mentions that have one of some labels, or whose text was annotated for them all."""
+        verdicts = [self.labels[label] for label in labels]
+        marked, looked = [each.marked for each in verdicts], [each.looked for each in verdicts]
+        return self.mentions[numpy.any(marked, 0) | numpy.all(looked, 0)]
 
     def of_kind(self, label: str, mentions: Mentions) -> NDArray:
         """How likely each mention is a name, if the label's examples are names, and so on."""

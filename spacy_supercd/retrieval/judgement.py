@@ -1,7 +1,7 @@
 """What the user's model makes of a sentence."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy
 from numpy.typing import NDArray
@@ -18,29 +18,35 @@ class Judgement:
 
     suggestions: list[CharSpan]
     scores: dict[CharSpan, float]
+    unscored: frozenset[CharSpan] = frozenset()  # the entities whose score is only assumed
 
     @classmethod
     def of(cls, doc: Doc) -> "Judgement":
         """Gather what any recognisers wrote on a Doc."""
         entities = char_spans(doc.ents)
-        scores: dict[CharSpan, float] = dict.fromkeys(entities, UNSCORED)
+        scores: dict[CharSpan, float] = {}
         for group in doc.spans.values():
             scores.update(
                 zip(char_spans(group), map(float, group.attrs.get("scores", [])), strict=False)
             )
             for start, end, label, score in group.attrs.get("doubts", []):
                 scores[CharSpan(doc[start].idx, doc[start:end].end_char, label)] = score
-        return cls(entities, scores)
+        assumed = dict.fromkeys(entities, UNSCORED)
+        return cls(entities, assumed | scores, frozenset(assumed.keys() - scores.keys()))
+
+    def about(self, labels: Collection[str]) -> "Judgement":
+        """Without the scores of any other label, such as a base pipeline's dates."""
+        return replace(self, scores={s: p for s, p in self.scores.items() if s.label in labels})
 
     def doubts(self, offsets: NDArray, label: str | None = None) -> NDArray:
         """The entropy, in bits, of the likeliest span over each mention. `offsets` is [n, 2]."""
         best = self._best_by_character(label)
         return _entropy([best[start:end].max(initial=0) for start, end in offsets])
 
-    def guess(self, start: int, end: int) -> str:
-        """The label of the likeliest span over some characters that have one."""
+    def likeliest(self, start: int, end: int, label: str | None = None) -> CharSpan:
+        """The likeliest span over some characters that have one."""
         over = (span for span in self.scores if span.overlaps(CharSpan(start, end, "")))
-        return max(over, key=self.scores.__getitem__).label
+        return max((s for s in over if label in (None, s.label)), key=self.scores.__getitem__)
 
     def total_doubt(self, label: str | None = None) -> float:
         """The summed entropy of the spans that no likelier one overlaps."""

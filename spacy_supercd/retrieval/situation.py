@@ -74,7 +74,9 @@ class Situation:
         """What the user's model makes of some sentences. It is slow, and reads each one once."""
         if new := [number for number in sentences if number not in self._judged]:
             texts = [self.pool.sentences[number].text for number in new]
-            self._judged.update(zip(new, self.model(texts), strict=True))
+            labels = label_set(self.examples)
+            judgements = (each.about(labels) for each in self.model(texts))
+            self._judged.update(zip(new, judgements, strict=True))
         return [self._judged[number] for number in sentences]
 
     def shortlist(self, ranked: Iterable[int]) -> list[int]:

@@ -48,9 +48,11 @@ def _plain(situation: Situation) -> Iterator[Choice]:
 
 def _uncertainty(situation: Situation) -> Iterator[Choice]:
     listed = situation.shortlist(situation.pool.shuffled(situation.seed))
-    doubts = (each.total_doubt(situation.aim) for each in situation.judge(listed))
-    ranked = sorted(zip(doubts, listed, strict=True), key=lambda each: -each[0])
-    return (Choice(number, "the model is unsure") for bits, number in ranked if bits)
+    judged = dict(zip(listed, situation.judge(listed), strict=True))
+    bits = {number: each.total_doubt(situation.aim) for number, each in judged.items()}
+    for number in sorted(filter(bits.get, listed), key=lambda number: -bits[number]):
+        is_scored = judged[number].scores.keys() - judged[number].unscored
+        yield Choice(number, "the model is unsure" if is_scored else "the model marks entities")
 
 
 def _random(situation: Situation) -> Iterator[Choice]:

@@ -30,10 +30,7 @@ def superposition(situation: Situation, concepts: bool = True) -> Iterator[Choic
         return
     numbers, sentences = numpy.unique(pool.mentions.texts[rows], return_inverse=True)
     directions = situation.evidence.directions
-    known = directions(situation.evidence.mentions)
-    if situation.aim:  # a text that was not annotated for it settles nothing
-        verdicts = situation.evidence.labels[situation.aim]
-        known = known[verdicts.marked | verdicts.denied]
+    known = directions(situation.evidence.settled(situation.labels))
     coverage = Coverage(sentences, directions(pool.mentions[rows]), parts.sum(1), known)
     turns = _turns(situation, interest.label[rows], parts)
     is_open, allowance, spare = numpy.ones(len(numbers), bool), READING * lengths.mean(), 0.0
@@ -113,7 +110,12 @@ def _reason(situation: Situation, interest: Interest, row: int, parts: NDArray) 
     if is_doubted:
         mentions = situation.pool.mentions
         (judgement,) = situation.judge([int(mentions.texts[row])])
-        guess = situation.aim or judgement.guess(*mentions.offsets[row])
-        label = label if named else guess
-        named.append("the model is unsure" + ("" if guess == label else f" whether it is {guess}"))
+        start, end = mentions.offsets[row]
+        span = judgement.likeliest(start, end, situation.aim)
+        label = label if named else span.label
+        if span in judgement.unscored:
+            named.append(f"the model marks it as {span.label}")
+        else:
+            whether = "" if span.label == label else f" whether it is {span.label}"
+            named.append(f"the model is unsure{whether}")
     return f"{label}: {'; '.join(named)}"

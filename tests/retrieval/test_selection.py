@@ -4,11 +4,14 @@ import spacy
 from spacy.training import Example
 
 import spacy_supercd as supercd
-from spacy_supercd.corpus.records import char_spans
+from spacy_supercd.corpus.alignment import make_doc
+from spacy_supercd.corpus.records import CharSpan, Record, char_spans
 from spacy_supercd.retrieval import queries
+from spacy_supercd.retrieval.evidence import Evidence
 from spacy_supercd.retrieval.queries import Query, build_queries, common_concepts
 from spacy_supercd.retrieval.search import Searcher
-from spacy_supercd.retrieval.strategies import make_plain
+from spacy_supercd.retrieval.selection import LEFT_OVER
+from spacy_supercd.retrieval.strategies import make_plain, make_uncertainty
 from spacy_supercd.taxonomy.concepts import Concept, Taxonomy
 
 
@@ -112,9 +115,38 @@ def test_an_empty_pool_or_budget_gives_no_picks(alone, seeds, gold):
 
 
 def test_it_works_beside_another_recogniser(alone, seeds):
-    alone.nlp.add_pipe("entity_ruler").add_patterns([{"label": "DISH", "pattern": "soup"}])
+    patterns = [{"label": "DISH", "pattern": "soup"}, {"label": "DATE", "pattern": "Monday"}]
+    alone.nlp.add_pipe("entity_ruler").add_patterns(patterns)
     (pick,) = alone.select(seeds[:1], ["I like soup."], 1)
     assert [(span.start, span.end) for span in pick.suggestions] == [(7, 11)]
+    alone.strategy = make_uncertainty()
+    picks = alone.select(seeds, ["It was Monday.", "I like soup."], 2)
+    assert [(pick.index, pick.reason) for pick in picks] == [
+        (1, "the model marks entities"),
+        (0, LEFT_OVER),
+    ]
+
+
+def test_a_recogniser_with_no_scores_is_never_said_to_be_unsure(retriever, seeds, monkeypatch):
+    ruled = spacy.blank("en")
+    ruled.add_pipe("entity_ruler").add_patterns([{"label": "SCHOOL", "pattern": "Yale"}])
+    monkeypatch.setattr(retriever, "nlp", ruled)
+    (pick,) = retriever.select(seeds, ["My cousin teaches at Yale now."], 1)
+    assert pick.reason.endswith("the model marks it as SCHOOL")
+
+
+def test_a_text_settles_nothing_about_a_label_that_came_later(retriever, blank):
+    spans = [CharSpan(9, 13, "SCHOOL")]
+    old = make_doc(Record("She left Yale for Oslo.", "", spans, ["SCHOOL"]), blank)
+    new = make_doc(Record("Rome", "", [CharSpan(0, 4, "CITY")], ["CITY", "SCHOOL"]), blank)
+    evidence = Evidence.gather(retriever.encoder, [old, new])
+
+    def settled(labels):
+        mentions = evidence.settled(labels)
+        return {old.text[start:end] for start, end in mentions.offsets[mentions.texts == 0]}
+
+    assert "Oslo" in settled(["SCHOOL"])
+    assert settled(["CITY", "SCHOOL"]) == {"Yale"}
 
 
 def test_it_needs_a_labelled_example(alone, blank):
