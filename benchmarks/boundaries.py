@@ -5,7 +5,7 @@ from collections import defaultdict
 from statistics import mean
 from typing import NamedTuple
 
-from common import Bench, Result, print_row, spread
+from common import Bench, Result, effort, print_row, spread
 from simulation import Simulation
 from spacy.tokens import Doc, Span
 
@@ -135,8 +135,11 @@ def main() -> None:
         print_row(
             name, *(f"{spread(table[row])}; {h:.0f}" for row, h in zip(ROWS, hidden, strict=True))
         )
-        tables += [table] * (name in TASKS)
-    for key in ("f1", "words", "hidden mentions") if tables else ():
+        if name in TASKS:
+            tables.append(table)
+        else:
+            print_row("its words / mentions", *(effort(table[row]) for row in ROWS))
+    for key in ("f1", "words", "mentions", "hidden mentions") if tables else ():
         print_row(
             f"mean {key}", *(f"{mean(e[key] for t in tables for e in t[row]):.1f}" for row in ROWS)
         )

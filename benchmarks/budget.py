@@ -1,9 +1,10 @@
 """How many random sentences match three rounds of picks, and the SuperCD paper's Figure 7."""
 
+from itertools import chain
 from statistics import mean
 
 import numpy
-from common import Bench, print_row, spread
+from common import Bench, effort, print_row, spread
 from experiment import PAPER_CORPORA, Experiment
 
 import spacy_supercd as supercd
@@ -20,7 +21,7 @@ def print_rounds(bench: Bench) -> None:
         *(f"Random × {n}" for n in RANDOM_TIMES),
         "Worth",
     )
-    curves = []
+    curves, cells = [], []
     for corpus in PAPER_CORPORA:
         with supercd.reuse_features():
             experiment, seeds = Experiment(bench, corpus), range(bench.seeds)
@@ -28,7 +29,8 @@ def print_rounds(bench: Bench) -> None:
             drawn = (
                 [experiment.one_round("random", s, times) for s in seeds] for times in RANDOM_TIMES
             )
-            curves.append([mean(each["f1"] for each in results) for results in (*ours, *drawn)])
+            cells.append([*ours, *drawn])
+            curves.append([mean(each["f1"] for each in results) for results in cells[-1]])
     for name, curve in zip((*PAPER_CORPORA, "mean"), (*curves, numpy.mean(curves, 0)), strict=True):
         goal, random = curve[ROUNDS - 1], numpy.maximum.accumulate(curve[ROUNDS:])
         worth = numpy.exp(numpy.interp(goal, random, numpy.log(RANDOM_TIMES))) / ROUNDS
@@ -37,6 +39,7 @@ def print_rounds(bench: Bench) -> None:
             *(f"{each:.1f}" for each in curve),
             f"{'over ' * bool(goal > random[-1])}{worth:.1f}",
         )
+    print_row("words / mentions", *(effort([*chain(*each)]) for each in zip(*cells, strict=True)))
 
 
 def print_ceiling(bench: Bench) -> None:
@@ -58,7 +61,8 @@ def print_figure(bench: Bench) -> None:
                 results[name, shots, times].append(experiment.one_round(name, seed, times, shots))
     print_row("Shots", *names)
     for shots, times in settings:
-        print_row(f"{shots}+{5 * times}", *(spread(results[name, shots, times]) for name in names))
+        cells = (results[name, shots, times] for name in names)
+        print_row(f"{shots}+{5 * times}", *(f"{spread(each)} ({effort(each)})" for each in cells))
 
 
 if __name__ == "__main__":

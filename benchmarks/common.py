@@ -112,6 +112,11 @@ def spread(results: list[Result], key: str = "f1") -> str:
     return f"{mean(values):.1f}" + (f" ± {stdev(values):.1f}" if len(values) > 1 else "")
 
 
+def effort(results: list[Result]) -> str:
+    """The words and the mentions that were annotated."""
+    return " / ".join(f"{mean(r[key] for r in results):,.0f}" for key in ("words", "mentions"))
+
+
 def threshold_gap(results: list[Result]) -> str:
     """What the best threshold for a task, chosen with hindsight, would add to its mean F1."""
     best = max(mean(result[f"at {each}"] for result in results) for each in THRESHOLDS)

@@ -17,7 +17,7 @@ from spacy_supercd.report.mistakes import likely_mistakes
 from spacy_supercd.report.scores import Score, Scores, score
 from spacy_supercd.training.cross_validation import cross_validate
 
-ROUNDS = 8
+CORPORA, ROUNDS = (*PAPER_CORPORA, "mit_restaurant"), 8
 TEST_SIZES, DRAWS = (50, 200), 100
 ROUND_SIZES, CORRUPTED = (30, 100), 0.1
 
@@ -116,8 +116,9 @@ def main() -> None:
         *(f"Covered, {size} texts" for size in TEST_SIZES),
         *("Flat after round", "Stop, no test set", f"Stop, {TEST_SIZES[-1]} test texts"),
         *(f"Corrupted in the first 10, {size} picks" for size in ROUND_SIZES),
+        "Mean F1 by round",
     )
-    for corpus in filter(bench.wants, PAPER_CORPORA):
+    for corpus in filter(bench.wants, CORPORA):
         with supercd.reuse_features():
             experiment, models, stopped, mistakes = Experiment(bench, corpus), [], [], []
             for seed in range(bench.seeds):
@@ -132,7 +133,9 @@ def main() -> None:
                     ", ".join(f"{each['found']} of {each['corrupted']}" for each in runs)
                 )
         rounds = (", ".join(each) for each in zip(*stopped, strict=True))
-        print_row(corpus, *(coverage(models, size) for size in TEST_SIZES), *rounds, *mistakes)
+        curve = numpy.reshape([100 * each.overall.f for each in models], (-1, ROUNDS + 1)).mean(0)
+        covered = (coverage(models, size) for size in TEST_SIZES)
+        print_row(corpus, *covered, *rounds, *mistakes, ", ".join(f"{f:.1f}" for f in curve))
 
 
 if __name__ == "__main__":
