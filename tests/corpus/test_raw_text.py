@@ -37,7 +37,10 @@ def sentences(sample, blank):
             "a.tsv",
             '\ufeffid\ttext\tx\na1\t"Oslo, ""the"" city;\nand more"\nid\ttext\tx\na2\tRome\t1\n',
         ),
-        ("a.csv.gz", gzip.compress(b'id|text\na1|"Oslo, ""the"" city;\nand more"\na2|Rome')),
+        (
+            "a.csv.gz",
+            gzip.compress(b'id|text\na1|"Oslo, ""the"" city;\nand more"\na2|Rome', mtime=0),
+        ),
     ],
 )
 def test_tables_as_people_save_them(read, name, content):
